@@ -60,7 +60,7 @@ def compare(bench: Bench, ours: list[str], first: int, what: str) -> None:
 
 def hook(bench: Bench) -> None:
     socket = bench.folder / "socket"
-    ours = [bench.binary, "hook", "--socket", str(socket)]
+    ours = [bench.binary, "hook", "--socket", str(socket), "--token", "as-supervise-gives-one"]
     runbook = bench.write("runbook.yaml", RUNBOOK)
     with subprocess.Popen(
         [bench.binary, "supervise", runbook, "--allow", "cli:ls", "--socket", str(socket)],

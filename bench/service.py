@@ -18,6 +18,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from typing import Any
 
 from measure import Bench, resident_mib, show
+from runner import declare, publish
 
 STEP = "id: work, risk: read-only, capabilities: ['cli:true'], run: ['true']"
 # Longer than it takes to open them all.
@@ -95,22 +96,8 @@ def serving(bench: Bench) -> Iterator[Service]:
     scopes = {"read": {"risk": "read-only", "tools": ["get"]}}
     bench.write("tree/tools/web.json", json.dumps({"name": "web", "http": web, "scopes": scopes}))
     for name, step in RUNNERS.items():
-        head = f"schema: 1\npublisher: bench\nslug: {name}\nversion: 1.0.0\ntitle: Work\n"
-        steps = f"steps: [{{{step}}}, {{id: done, end: success}}]"
-        bench.write(f"tree/runbooks/bench/{name}/runbook.yaml", head + steps)
-        runner = {
-            "name": name,
-            "description": "Works.",
-            "trigger": "manual",
-            "model": "none",
-            "sandboxProfile": "qa-no-egress",
-            "owners": [{"team": "bench"}],
-            "allowedTools": ["gateway:web.read"] if name == "call" else [],
-            "runbook": f"bench/{name}@1.0.0",
-        }
-        bench.write(f"tree/runners/{name}/runner.json", json.dumps(runner))
-    tree = str(bench.folder / "tree")
-    bench.run([bench.binary, "publish", tree])
+        declare(bench, name, [step], ["gateway:web.read"] if name == "call" else [])
+    tree = publish(bench)
     command = [bench.binary, "serve", "--catalog", tree, "--listen", "127.0.0.1:0"]
     env, pipe, null = environment(bench), subprocess.PIPE, subprocess.DEVNULL
     with subprocess.Popen(command, env=env, stdout=pipe, stderr=null, text=True) as node:

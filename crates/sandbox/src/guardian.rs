@@ -1,18 +1,17 @@
 //! The supervisor's handle on its guardian.
 
 use std::net::Shutdown;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, io};
 
-use rustix::process::{Pid, setsid};
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, WaitOptions, waitpid};
 
 use crate::process::Running;
 use crate::stdio::{self, Output};
-use crate::{Launch, Process, isolate, serve, wire};
+use crate::{Launch, Process, copy, isolate, serve, wire};
 
 /// Without this check, a program that cannot serve would start its own `main` over and over.
 static CAN_SERVE: AtomicBool = AtomicBool::new(false);
@@ -31,7 +30,8 @@ pub fn serve_if_guardian() {
 #[derive(Debug)]
 pub struct Guardian {
     pub(crate) socket: UnixStream,
-    child: Child,
+    /// A child of this process, so that its number is its own until it is dropped.
+    pub(crate) pid: Pid,
 }
 
 impl Guardian {
@@ -47,27 +47,9 @@ impl Guardian {
         if !CAN_SERVE.load(Ordering::Relaxed) {
             return Err(io::Error::other("`main` has not called `serve_if_guardian`"));
         }
-        // The link still leads to this very program after an upgrade has replaced its file.
-        let program =
-            if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { env::current_exe()? };
         let (socket, theirs) = wire::pair()?;
-        let hold = hold.map(|fd| fd.try_clone_to_owned()).transpose()?;
-
-        let mut command = Command::new(program);
-        command
-            .arg0(name)
-            .env_clear()
-            .stdin(OwnedFd::from(theirs))
-            // The guardian prints nothing, and each step gets a standard output of its own.
-            .stdout(hold.map_or_else(Stdio::null, Stdio::from))
-            .stderr(Stdio::null());
-        // Leaving the terminal before the exec gives Ctrl-C no chance to hit it as it starts up.
-        #[allow(unsafe_code)]
-        // SAFETY: the closure makes one async-signal-safe call and does not allocate.
-        unsafe {
-            command.pre_exec(|| Ok(setsid().map(drop)?));
-        }
-        Ok(Self { socket, child: command.spawn()? })
+        // The guardian prints nothing, so its standard output is free to carry `hold`.
+        Ok(Self { socket, pid: copy::start(name, theirs.as_fd(), hold)? })
     }
 
     /// Starts a step. After an error it is certain that nothing was started.
@@ -93,10 +75,6 @@ impl Guardian {
         let _ = wire::send_stop(&self.socket);
     }
 
-    pub(crate) fn pid(&self) -> Pid {
-        Pid::from_child(&self.child)
-    }
-
     /// Unlike closing, this works while another thread's fork holds a copy of the socket.
     pub(crate) fn hang_up(&self) {
         let _ = self.socket.shutdown(Shutdown::Both);
@@ -106,6 +84,6 @@ impl Guardian {
 impl Drop for Guardian {
     fn drop(&mut self) {
         self.hang_up();
-        let _ = self.child.wait();
+        let _ = retry_on_intr(|| waitpid(Some(self.pid), WaitOptions::empty()));
     }
 }

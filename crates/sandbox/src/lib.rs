@@ -20,6 +20,7 @@ mod clock;
 #[cfg_attr(not(target_os = "linux"), path = "confine/unsupported.rs")]
 mod confine;
 mod contained;
+mod copy;
 mod enforcement;
 mod guardian;
 #[cfg_attr(not(target_os = "linux"), path = "isolate/unsupported.rs")]

@@ -122,7 +122,7 @@ impl Running {
             Ok(Report::Ended(ended)) => self.end(ended),
             Err(_) => {
                 guardian.hang_up();
-                let survivors = tree::kill_unguarded(guardian.pid(), self.group);
+                let survivors = tree::kill_unguarded(guardian.pid, self.group);
                 self.end(Ended { survivors, ..Ended::of(Exit::Lost) });
             }
         }

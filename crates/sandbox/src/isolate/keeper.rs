@@ -16,7 +16,7 @@ use super::work::{Folder, Work};
 use super::{bubblewrap, native, refusal, unbuilt};
 use crate::wire::sandbox::{self, Order};
 use crate::wire::{self, Report};
-use crate::{Ended, Exit, Mechanism, Shortfall, serve};
+use crate::{Ended, Exit, Mechanism, Shortfall};
 
 /// Not the product's name, for the same reason as a guardian's.
 pub(super) const NAME: &str = "sandbox-keeper";
@@ -35,19 +35,18 @@ impl Drop for Init {
     }
 }
 
-pub(super) fn run() -> io::Result<()> {
-    let supervisor = serve::begin(NAME)?;
-    let order = sandbox::receive_order(&supervisor)?;
+pub(super) fn run(supervisor: &UnixStream) -> io::Result<()> {
+    let order = sandbox::receive_order(supervisor)?;
     let (init, work) = match build(&order) {
         Ok((mechanism, init, work)) => {
-            sandbox::send_built(&supervisor, mechanism)?;
+            sandbox::send_built(supervisor, mechanism)?;
             (init, work)
         }
-        Err(refusal) => return sandbox::send_refused(&supervisor, &refusal),
+        Err(refusal) => return sandbox::send_refused(supervisor, &refusal),
     };
-    let Some(ended) = relay(&supervisor, &init.socket)? else {
+    let Some(ended) = relay(supervisor, &init.socket)? else {
         drop(init);
-        return wire::send_ended(&supervisor, &Ended::of(Exit::Lost));
+        return wire::send_ended(supervisor, &Ended::of(Exit::Lost));
     };
     // Files are safe to read only when nothing is left to swap one for a link. If init has seen
     // to that, its own exit need not be waited for first.
@@ -57,7 +56,7 @@ pub(super) fn run() -> io::Result<()> {
         Ok(()) => ended,
         Err(why) => Ended::past(why, ended),
     };
-    wire::send_ended(&supervisor, &ended)
+    wire::send_ended(supervisor, &ended)
 }
 
 fn build(order: &Order) -> Result<(Mechanism, Init, Work), Shortfall> {

@@ -2,8 +2,8 @@
 //!
 //! Two processes stand between the supervisor and the program:
 //!
-//! - The [`keeper`] stays outside. It makes the namespaces, [natively](native) or with
-//!   [`bubblewrap`], and copies the [`work`] folder in and out.
+//! - The [`keeper`], forked by the [`nursery`], stays outside. It makes the namespaces,
+//!   [natively](native) or with [`bubblewrap`], and copies the [`work`] folder in and out.
 //! - [`init`] is process 1 inside. It is the program's guardian, and watches the limits. When it
 //!   exits the kernel kills everything else in there.
 //!
@@ -16,6 +16,7 @@ mod init;
 mod keeper;
 mod layout;
 mod native;
+mod nursery;
 mod refusal;
 mod trial;
 mod user;
@@ -27,9 +28,7 @@ use std::{env, io, process};
 
 pub(crate) use self::trial::self_test;
 use crate::wire::sandbox::{self as wire, Order};
-use crate::{
-    Confinement, Contained, Guardian, Launch, Mechanism, Mount, Sandbox, Shortfall, inside,
-};
+use crate::{Confinement, Contained, Launch, Mechanism, Mount, Sandbox, Shortfall, inside};
 
 /// Rules mechanisms out, to show how a stricter machine behaves. It cannot loosen anything.
 const VARIABLE: &str = "RUNBOOKS_SANDBOX";
@@ -38,7 +37,7 @@ const VARIABLE: &str = "RUNBOOKS_SANDBOX";
 pub(crate) fn serve_if_asked() {
     let arguments: Vec<_> = env::args_os().take(3).collect();
     let outcome = match &arguments[..] {
-        [name] if name == keeper::NAME => keeper::run(),
+        [name] if name == nursery::NAME => nursery::run(),
         [name, flag] if *name == ourselves() && flag == init::FLAG => init::run(),
         [name, port] if name == trial::NAME => trial::run(port),
         _ => return,
@@ -62,7 +61,7 @@ pub(crate) fn start(sandbox: &Sandbox<'_>) -> Result<(Contained, Mechanism), Sho
         work: path::absolute(sandbox.work).map_err(unbuilt)?,
         mounts: mounts.collect::<io::Result<Vec<Mount>>>().map_err(unbuilt)?,
     };
-    let keeper = Guardian::start_as(keeper::NAME, None).map_err(unbuilt)?;
+    let keeper = nursery::keeper().map_err(unbuilt)?;
     wire::send_order(&keeper.socket, &order).map_err(unbuilt)?;
 
     let Sandbox { program, argv, env, cwd, stdin, timeout, execute, limits, .. } = *sandbox;

@@ -53,7 +53,7 @@ const INERT: MountFlags = MountFlags::NOSUID.union(MountFlags::NODEV);
 /// Returns init, and its work folder. The process must have one thread.
 pub(super) fn start(layout: &Layout) -> io::Result<(Init, OwnedFd)> {
     let (socket, theirs) = wire::pair()?;
-    let Some(child) = fork_into_namespaces().context("making namespaces")? else {
+    let Some(child) = fork(NAMESPACES).context("making namespaces")? else {
         process::exit(i32::from(become_init(theirs, layout).is_err()));
     };
     drop(theirs);
@@ -64,9 +64,10 @@ pub(super) fn start(layout: &Layout) -> io::Result<(Init, OwnedFd)> {
     Ok((init, work))
 }
 
+/// Gives `None` in the child. The process must have one thread, and `flags` must share nothing.
 #[allow(unsafe_code)]
-fn fork_into_namespaces() -> io::Result<Option<Pid>> {
-    let flags = (NAMESPACES | libc::SIGCHLD) as c_ulong;
+pub(super) fn fork(flags: i32) -> io::Result<Option<Pid>> {
+    let flags = (flags | libc::SIGCHLD) as c_ulong;
     // SAFETY: with no stack and nothing shared this is a fork. There is no other thread, so the
     // child inherits no lock that is held.
     checked(unsafe { libc::syscall(libc::SYS_clone, flags, 0_usize, 0_usize, 0_usize, 0_usize) })

@@ -57,7 +57,7 @@ pub(super) fn receive(mut socket: &UnixStream) -> io::Result<(Vec<u8>, Vec<Owned
     if let Some(RecvAncillaryMessage::ScmRights(rights)) = attached.drain().next() {
         fds.extend(rights);
     }
-    // Only the guardian is sent descriptors, and it starts nothing while it is in here.
+    // Whoever is sent descriptors starts nothing while it is in here.
     fds.iter().try_for_each(|fd| fcntl_setfd(fd, FdFlags::CLOEXEC))?;
 
     let mut message = vec![0; usize::from_ne_bytes(length)];

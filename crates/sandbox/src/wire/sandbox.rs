@@ -6,14 +6,17 @@ use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 
 use rustix::fs::{Mode, fchmod};
+use rustix::process::Pid;
 
 use super::fields::{Reader, Writer, malformed};
 use super::frame;
 use crate::{Limits, Mechanism, Mount, Shortfall};
 
+const SOCKET: u8 = b'k';
 const ORDER: u8 = b'o';
 const LIMITS: u8 = b'm';
 
+const FORKED: u8 = b'F';
 const BUILT: u8 = b'B';
 const READY: u8 = b'R';
 const REFUSED: u8 = b'X';
@@ -24,6 +27,32 @@ pub(crate) struct Order {
     pub(crate) limits: Limits,
     pub(crate) work: PathBuf,
     pub(crate) mounts: Vec<Mount>,
+}
+
+/// Asks the nursery for a keeper that listens on `theirs`.
+pub(crate) fn send_socket(socket: &UnixStream, theirs: BorrowedFd<'_>) -> io::Result<()> {
+    frame::send(socket, &[SOCKET], &[theirs])
+}
+
+pub(crate) fn receive_socket(socket: &UnixStream) -> io::Result<UnixStream> {
+    let (bytes, mut fds) = frame::receive(socket)?;
+    fds.pop().filter(|_| bytes == [SOCKET]).map(UnixStream::from).ok_or_else(malformed)
+}
+
+pub(crate) fn send_forked(socket: &UnixStream, keeper: &io::Result<Pid>) -> io::Result<()> {
+    match keeper {
+        Ok(pid) => frame::send(socket, Writer::new(FORKED).number(pid.as_raw_pid()).bytes(), &[]),
+        Err(why) => send_refused(socket, &Shortfall::new(why.to_string(), "")),
+    }
+}
+
+pub(crate) fn receive_forked(socket: &UnixStream) -> io::Result<Pid> {
+    let (bytes, _) = frame::receive(socket)?;
+    match Reader::new(&bytes)? {
+        (FORKED, mut message) => Pid::from_raw(message.number()?).ok_or_else(malformed),
+        (REFUSED, message) => Err(io::Error::other(read_refusal(message)?.why)),
+        _ => Err(malformed()),
+    }
 }
 
 pub(crate) fn send_order(socket: &UnixStream, order: &Order) -> io::Result<()> {
@@ -53,7 +82,7 @@ pub(crate) fn send_built(socket: &UnixStream, mechanism: Mechanism) -> io::Resul
     frame::send(socket, Writer::new(BUILT).flag(mechanism == Mechanism::Namespaces).bytes(), &[])
 }
 
-/// In place of "built" or "ready".
+/// In place of "forked", "built" or "ready".
 pub(crate) fn send_refused(socket: &UnixStream, refusal: &Shortfall) -> io::Result<()> {
     frame::send(socket, Writer::new(REFUSED).text(&refusal.why).text(&refusal.fix).bytes(), &[])
 }

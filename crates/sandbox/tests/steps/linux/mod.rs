@@ -67,6 +67,7 @@ pub(crate) fn main() {
         sandbox::limits::output_is_limited,
         sandbox::limits::every_ending_kills_all_and_brings_the_work_back,
         sandbox::limits::a_killed_keeper_loses_the_sandbox,
+        sandbox::limits::again_a_killed_nursery_is_replaced_and_takes_no_sandbox_with_it,
         sandbox::limits::init_cannot_be_slowed_though_others_can,
         sandbox::limits::time_is_limited,
         sandbox::limits::nothing_outlives_a_killed_supervisor,

@@ -1,14 +1,15 @@
 //! Runaways are stopped, and nothing outlives the Sandbox. Each runaway is bounded.
 
-use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
+use std::{env, fs};
 
 use runbooks_sandbox::{Exit, Limits, Sandbox};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::cell::{Cell, LIMITS, MIB, assert_prints, finish, run, under_way};
-use crate::linux::fixture::{Outcome, cleanly, eventually, processes_with};
+use crate::linux::fixture::{Outcome, again, cleanly, eventually, processes_with};
 use crate::linux::supervisor;
 
 #[track_caller]
@@ -115,14 +116,37 @@ pub(crate) fn every_ending_kills_all_and_brings_the_work_back() {
     }
 }
 
+/// A field of a folder in `/proc`. It is empty if the process has gone.
+fn status(process: &Path, field: &str) -> String {
+    let status = fs::read_to_string(process.join("status")).unwrap_or_default();
+    status.lines().find_map(|line| line.strip_prefix(field)).unwrap_or_default().trim().to_owned()
+}
+
+/// In a process of its own, since the other tests share a nursery.
+pub(crate) fn again_a_killed_nursery_is_replaced_and_takes_no_sandbox_with_it() {
+    const ALONE: &str = "HAS_ITS_OWN_NURSERY";
+    if env::var_os(ALONE).is_none() {
+        return again(Command::new("/proc/self/exe").env(ALONE, "1"), "a_killed_nursery");
+    }
+    let cell = Cell::new();
+    let mut running = under_way(&cell.sandbox("echo; exec sleep 600"));
+    let is_our_nursery = |process: &PathBuf| {
+        status(process, "Name:") == "sandbox-nursery"
+            && status(process, "PPid:") == std::process::id().to_string()
+    };
+    let mut processes = fs::read_dir("/proc").unwrap().map(|entry| entry.unwrap().path());
+    let nursery = status(&processes.find(is_our_nursery).unwrap(), "Pid:");
+    kill_process(Pid::from_raw(nursery.parse().unwrap()).unwrap(), Signal::KILL).unwrap();
+
+    assert_prints(Cell::new().contained("echo built"), "built\n");
+    running.stop();
+    assert_eq!(finish(running).ended.exit, Exit::Stopped);
+}
+
 pub(crate) fn a_killed_keeper_loses_the_sandbox() {
     let cell = Cell::new();
     let (script, mark) = leave_a_stray(&cell);
     let contained = under_way(&cell.sandbox(&(script + "; sleep 600")));
-    let status = |process: &PathBuf, field: &str| {
-        let status = fs::read_to_string(process.join("status")).unwrap();
-        status.lines().find_map(|line| line.strip_prefix(field)).unwrap().trim().to_owned()
-    };
     let mut process = processes_with(&mark).remove(0);
     while status(&process, "Name:") != "sandbox-keeper" {
         process.set_file_name(status(&process, "PPid:"));

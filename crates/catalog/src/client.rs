@@ -3,6 +3,8 @@
 mod cache;
 mod find;
 mod location;
+mod missing;
+mod read;
 mod search;
 
 use std::collections::{BTreeMap, HashMap};
@@ -13,7 +15,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use runbooks_record::rehearsal::Rehearsals;
 use runbooks_record::signature::AllowedSigners;
-use runbooks_record::{Checked, Digest, Record, Reference, Trust, did_you_mean, limits};
+use runbooks_record::{Checked, Digest, Reference, Trust, limits};
 
 pub use location::Location;
 pub(crate) use location::read_file;
@@ -108,25 +110,6 @@ impl Client {
         self.read(&files::read(path)?, folder.as_ref())
     }
 
-    /// Gets what the operator typed, which must be pinned.
-    fn get_typed(&mut self, typed: &str, expected: Option<Digest>) -> Result<Entry, Problem> {
-        match typed.parse() {
-            Ok(reference) => self.get(&reference, expected),
-            Err(_) => {
-                let name = typed.split('@').next().unwrap_or(typed);
-                let pinned = self
-                    .latest(typed)
-                    .map_or(format!("{name}@VERSION"), |latest| latest.to_string());
-                let message = format!("`{typed}` is not pinned to an exact version");
-                Err(Problem::new(
-                    "unpinned",
-                    message,
-                    format!("write `{pinned}`, or `./{typed}` for a file"),
-                ))
-            }
-        }
-    }
-
     pub fn get(
         &mut self,
         reference: &Reference,
@@ -175,10 +158,12 @@ impl Client {
                 Ok(entry)
             }
             (Some((location, Err(miss @ Miss::TooLarge))), _)
-            | (Some((location, Err(miss))), None) => Err(self.explain(miss, reference, location)),
+            | (Some((location, Err(miss))), None) => {
+                Err(missing::explain(miss, reference, location))
+            }
             (missed, Some(copy)) => {
                 if let Some((location, Err(miss))) = missed.filter(|_| !self.offline) {
-                    let why = self.explain(miss, reference, location).message;
+                    let why = missing::explain(miss, reference, location).message;
                     self.warnings.push(format!("{why}; using the cached copy"));
                 }
                 let entry = self.verify(&copy, None, reference, expected, "the cache")?;
@@ -186,7 +171,7 @@ impl Client {
                 cache.map(|cache| cache.pin(&entry)).transpose()?;
                 Ok(entry)
             }
-            (None, None) => Err(nowhere(reference)),
+            (None, None) => Err(missing::nowhere(reference)),
         }
     }
 
@@ -260,141 +245,4 @@ impl Client {
         };
         Ok((read_file(&file, limits::FILE_BYTES)?, Some(folder)))
     }
-
-    /// The record must be valid, carry its own hash, and be the one that was asked for.
-    pub(crate) fn verify(
-        &mut self,
-        bytes: &[u8],
-        folder: Option<&Folder>,
-        reference: &Reference,
-        expected: Option<Digest>,
-        origin: &str,
-    ) -> Result<Entry, Problem> {
-        let entry = Problem::unless_valid(
-            self.read(bytes, folder)?,
-            &format!("{reference} from {origin}"),
-        )?;
-        let (found, hash) = (entry.record.runbook().reference(), entry.record.hash());
-        let (code, message) = if found != *reference {
-            ("wrong-record", format!("{origin} gave {found} when it was asked for {reference}"))
-        } else if !entry.record.is_published() && !self.takes_working_copies {
-            ("hash-mismatch", format!("{reference} from {origin} carries no `content_hash`"))
-        } else if let Some(expected) = expected.filter(|expected| *expected != hash) {
-            (
-                "hash-mismatch",
-                format!("{reference} from {origin} has the hash {hash}, not {expected}"),
-            )
-        } else {
-            return Ok(entry);
-        };
-        Err(Problem::new(
-            code,
-            message,
-            "find out from its publisher what changed before you run it",
-        ))
-    }
-
-    pub(crate) fn read(
-        &mut self,
-        bytes: &[u8],
-        folder: Option<&Folder>,
-    ) -> Result<Checked<Entry>, Problem> {
-        if self.reading.is_empty() {
-            self.resolved_for_this_record = 0;
-        }
-        let mut used: BTreeMap<Digest, Arc<Entry>> = BTreeMap::new();
-        let Checked { value, findings, source } =
-            Record::read_using(bytes, &mut |reference, hash| {
-                let entry = self.resolve(reference, hash)?;
-                Ok(used.entry(entry.record.hash()).or_insert(entry).record.clone())
-            });
-        let Some(record) = value else { return Ok(Checked { value: None, findings, source }) };
-        let remarks = folder
-            .map_or_else(|| Ok(Remarks::received(&record)), |folder| folder.remarks(&record))?;
-        let entry = Entry::judge(
-            Arc::new(record),
-            remarks,
-            used.into_values().collect(),
-            &self.signers,
-            self.now,
-        );
-        Ok(Checked { value: Some(entry), findings, source })
-    }
-
-    fn resolve(
-        &mut self,
-        reference: &Reference,
-        hash: Option<Digest>,
-    ) -> Result<Arc<Entry>, Problem> {
-        let key = (reference.clone(), hash);
-        if let Some(known) = self.resolved.get(&key) {
-            return known.clone();
-        }
-        self.resolved_for_this_record += 1;
-        let refuse = |message: String| {
-            Err(Problem::new("limit", message, "write some of the steps out instead"))
-        };
-        if self.reading.contains(reference) {
-            return refuse(format!("{reference} uses itself"));
-        } else if self.reading.len() >= limits::USE_DEPTH {
-            return refuse("`use` is past the limit of 8 levels".into());
-        } else if self.resolved_for_this_record > limits::STEPS {
-            return refuse("`use` is past the limit of 1,000 different runbooks".into());
-        }
-        self.reading.push(reference.clone());
-        let entry = self.get(reference, hash).map(Arc::new);
-        self.reading.pop();
-        // A refusal for depth belongs to this chain, and says nothing about the record elsewhere.
-        if entry.is_ok() || self.reading.is_empty() {
-            self.resolved.insert(key, entry.clone());
-        }
-        entry
-    }
-
-    fn explain(&self, miss: Miss, reference: &Reference, location: &Location) -> Problem {
-        match miss {
-            Miss::Absent => Problem::new(
-                "not-found",
-                format!("{location} has no {reference}"),
-                match location {
-                    Location::Source(_) => {
-                        "check the name; a working copy needs `runbooks publish` first"
-                    }
-                    _ => {
-                        "find it with `runbooks search`, and check that this is the catalog's root"
-                    }
-                },
-            ),
-            Miss::TooLarge => Problem::new(
-                "limit",
-                format!("{reference} from {location} is past the limit of 4 MiB"),
-                "check that this is a catalog",
-            ),
-            Miss::Unreachable(why) => Problem::new(
-                "unreachable",
-                format!("cannot get {reference} from {location}: {why}"),
-                "check the address and the proxy variables; `runbooks fetch` caches a record for outages",
-            ),
-        }
-    }
-}
-
-fn nowhere(reference: &Reference) -> Problem {
-    if reference.publisher != builtin::PUBLISHER {
-        let message = format!(
-            "{reference} is not in the cache, and no catalog is named for `{}`",
-            reference.publisher
-        );
-        return Problem::new(
-            "not-found",
-            message,
-            "add `--catalog URL|DIR`, or name one under `catalogs` in the policy",
-        );
-    }
-    let known: Vec<String> = builtin::references().map(|known| known.to_string()).collect();
-    let fix = did_you_mean(&reference.to_string(), known.iter().map(String::as_str))
-        .unwrap_or_else(|| {
-            "`runbooks search` lists it; only the policy can name another catalog for `std`".into()
-        });
-    Problem::new("not-found", format!("the built-in catalog has no {reference}"), fix)
 }

@@ -123,7 +123,7 @@ impl Entry {
         (self.standing.trust == Trust::T3).then(|| crate::files::json(&all()))
     }
 
-    pub fn is_untrusted(&self) -> bool {
+    pub(crate) fn is_untrusted(&self) -> bool {
         self.standing.trust < Trust::T2
     }
 

@@ -9,7 +9,7 @@ use runbooks_record::{limits, text};
 use serde::de::DeserializeOwned;
 use tempfile::NamedTempFile;
 
-use crate::Problem;
+use crate::{Problem, format};
 
 /// Reads up to one byte more than `most`, so that the caller can tell that there was too much.
 pub fn read_at_most(path: &Path, most: usize) -> io::Result<Vec<u8>> {
@@ -35,9 +35,11 @@ pub(crate) fn read_json<T: DeserializeOwned>(
     writer: &str,
 ) -> Result<Option<T>, Problem> {
     let Some(bytes) = read_if_present(path)? else { return Ok(None) };
-    let parsed = text::decode(&bytes)
-        .map_err(|why| why.message)
-        .and_then(|json| serde_json::from_str(&json).map_err(|why| why.to_string()));
+    let json = text::decode(&bytes).map_err(|why| why.message);
+    if let Ok(json) = &json {
+        format::refuse_newer(json.as_bytes(), &path.to_string_lossy())?;
+    }
+    let parsed = json.and_then(|json| serde_json::from_str(&json).map_err(|why| why.to_string()));
     parsed.map(Some).map_err(|why| {
         let fix = format!("delete it, and let `runbooks {writer}` write it again");
         Problem::new("syntax", format!("{} is damaged: {why}", path.display()), fix)

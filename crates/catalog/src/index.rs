@@ -1,10 +1,14 @@
 //! What the indexes say of each record.
 
+mod received;
+
 use std::collections::BTreeSet;
 
 use runbooks_record::{Capability, Digest, Profile, Reference, Risk, Trust};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+pub(crate) use received::Received;
 
 use crate::registry::Listing;
 use crate::{Entry, UpstreamState};
@@ -12,7 +16,7 @@ use crate::{Entry, UpstreamState};
 pub(crate) const INDEX: &str = "v1/index.json";
 pub(crate) const SEARCH_INDEX: &str = "v1/search-index.json";
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Index")]
 pub(crate) struct Index<T> {
     #[serde(default)]

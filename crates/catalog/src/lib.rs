@@ -10,6 +10,7 @@ mod client;
 pub mod diff;
 mod entry;
 pub mod files;
+mod format;
 mod http;
 pub mod import;
 mod index;

@@ -20,7 +20,7 @@ pub use publish::{Publication, publish};
 pub use scaffold::scaffold;
 pub use upstream::{Refreshed, refresh};
 
-use crate::registry::{Kind, Listing, Registry};
+use crate::registry::{Kind, Listing, Registry, Target};
 use crate::{Client, Problem, Summary, files, index};
 use settings::Settings;
 
@@ -103,11 +103,18 @@ impl Source {
         ))
     }
 
-    pub(crate) fn summaries(&self) -> Result<Vec<Summary>, Problem> {
+    /// The latest version of each runbook. One that cannot be read is a warning.
+    pub(crate) fn summaries(&self, warnings: &mut Vec<String>) -> Result<Vec<Summary>, Problem> {
         let (mut client, mut summaries) = (Client::for_author(Some(self)), Vec::new());
         for folder in self.folders()? {
-            if let Some(version) = index::latest(folder.versions()?, Clone::clone) {
-                summaries.push(Summary::of(&folder.published(&mut client, &version)?));
+            let latest = folder.versions().and_then(|versions| {
+                index::latest(versions, Clone::clone)
+                    .map(|version| folder.published(&mut client, &version))
+                    .transpose()
+            });
+            match latest {
+                Ok(entry) => summaries.extend(entry.as_ref().map(Summary::of)),
+                Err(problem) => warnings.push(problem.message),
             }
         }
         Ok(summaries)
@@ -119,6 +126,12 @@ impl Source {
             Registry::new(&self.root, &mut Client::for_author(Some(self))).all(&Kind::ALL)?;
         Ok(items.iter().filter_map(|item| Listing::of(item)).collect())
     }
+}
+
+/// The root of the source tree that `path` is, or is a part of.
+pub fn tree_of(path: &Path) -> Option<PathBuf> {
+    let of_a_runbook = || Some(Selection::of(path).ok()?.source?.root);
+    Target::of(path).map(|target| target.root).or_else(of_a_runbook)
 }
 
 /// The runbooks' folders, whatever the state of the catalog's settings.

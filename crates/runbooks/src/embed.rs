@@ -2,6 +2,8 @@
 
 mod types;
 
+use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
@@ -14,6 +16,9 @@ use runbooks_runtime::{
 use runbooks_supervisor::{CallOutcome, Cause, Decision, Gate, ToolCall};
 
 pub use types::{Briefing, Call, Error, Options, Outcome, Report};
+
+/// Without [`crate::init`] no command could start, and each step would take its failure route.
+pub(crate) static IS_READY: AtomicBool = AtomicBool::new(false);
 
 /// A supervised run. Its methods block, and may be called from several threads.
 ///
@@ -41,6 +46,11 @@ impl Run {
     ///
     /// Every reason for which the preflight refuses it. Nothing has run.
     pub fn start(runbook: &str, options: Options) -> Result<Self, Error> {
+        if !IS_READY.load(Ordering::SeqCst) {
+            return Err(Error::new(
+                "no step could be started; call `runbooks::init()` first in `main`",
+            ));
+        }
         let ((desk, inbox), (begun, beginning)) = (Desk::new(), mpsc::channel());
         let (runbook, agent) = (runbook.to_owned(), Agent(Arc::default()));
         let has_left = agent.0.clone();
@@ -62,13 +72,26 @@ impl Run {
     /// Has the supervisor carry out the current step or, in an `agent` step, says that it is
     /// finished, with text for each value that it captures.
     ///
-    /// It answers within a minute. If the step is still running or at a gate, call it again.
+    /// Repeat a name for each item of a list. It answers within a minute; if the step is still
+    /// running or at a gate, call it again. Values that are not accepted leave the step current, and
+    /// the briefing says why.
+    ///
+    /// # Errors
+    ///
+    /// If the supervisor does not answer.
     pub fn step(&self, values: &[(&str, &str)]) -> Result<Briefing, Error> {
-        let values = values.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        let mut lines: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        values.iter().for_each(|&(name, value)| lines.entry(name).or_default().push(value));
+        let values =
+            lines.into_iter().map(|(name, lines)| (name.into(), lines.join("\n"))).collect();
         self.desk.step(Finish { values, failed: None }).map(Briefing).map_err(Error::new)
     }
 
     /// Says that the current `agent` step cannot be done, which takes its failure route.
+    ///
+    /// # Errors
+    ///
+    /// If the supervisor does not answer.
     pub fn give_up(&self, why: &str) -> Result<Briefing, Error> {
         self.desk
             .step(Finish { failed: Some(why.into()), ..Finish::default() })
@@ -90,6 +113,10 @@ impl Run {
     }
 
     /// Leaves the run, letting any command in flight finish, and gives its report.
+    ///
+    /// # Errors
+    ///
+    /// If the supervisor's thread has failed. The journal still has the run.
     pub fn close(mut self) -> Result<Report, Error> {
         self.leave().ok_or_else(|| Error::new("the supervisor failed; see `runbooks runs`"))
     }
@@ -97,6 +124,12 @@ impl Run {
     fn leave(&mut self) -> Option<Report> {
         self.has_left.store(true, Ordering::SeqCst);
         self.driver.take()?.join().ok().flatten()
+    }
+}
+
+impl fmt::Debug for Run {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Run").field("id", &self.opening.run()).finish_non_exhaustive()
     }
 }
 
@@ -110,6 +143,12 @@ impl Permit<'_> {
     /// Reports that the call was made, and whether it succeeded.
     pub fn report(mut self, succeeded: bool) {
         self.outcome = if succeeded { CallOutcome::Done } else { CallOutcome::Failed };
+    }
+}
+
+impl fmt::Debug for Permit<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Permit").finish_non_exhaustive()
     }
 }
 

@@ -7,7 +7,7 @@ pub(crate) mod diff;
 mod findings;
 pub(crate) mod gate;
 mod live;
-pub(crate) mod markdown;
+mod markdown;
 pub(crate) mod markdown_report;
 pub(crate) mod outline;
 mod page;

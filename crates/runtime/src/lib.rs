@@ -14,6 +14,7 @@ mod error;
 mod executor;
 mod folder;
 mod follower;
+pub mod gate_facts;
 mod home;
 mod journal;
 mod ledger;

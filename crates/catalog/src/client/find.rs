@@ -16,6 +16,25 @@ impl Client {
         }
     }
 
+    /// Gets what the operator typed, which must be pinned.
+    fn get_typed(&mut self, typed: &str, expected: Option<Digest>) -> Result<Entry, Problem> {
+        match typed.parse() {
+            Ok(reference) => self.get(&reference, expected),
+            Err(_) => {
+                let name = typed.split('@').next().unwrap_or(typed);
+                let pinned = self
+                    .latest(typed)
+                    .map_or(format!("{name}@VERSION"), |latest| latest.to_string());
+                let message = format!("`{typed}` is not pinned to an exact version");
+                Err(Problem::new(
+                    "unpinned",
+                    message,
+                    format!("write `{pinned}`, or `./{typed}` for a file"),
+                ))
+            }
+        }
+    }
+
     fn find_file(&mut self, place: &str, expected: Option<Digest>) -> Result<Entry, Vec<Problem>> {
         let mut checked = self.read_file(Path::new(place)).map_err(|problem| vec![problem])?;
         let mut errors = Vec::new();

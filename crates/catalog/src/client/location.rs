@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::io::ErrorKind;
-use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -57,10 +56,7 @@ impl Location {
     pub(super) fn is_open_to_tampering(&self) -> bool {
         let Self::Url(url) = self else { return false };
         let Ok(url) = url.parse::<ureq::http::Uri>() else { return false };
-        let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
-        let is_local =
-            host == "localhost" || host.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback());
-        url.scheme_str() == Some("http") && !is_local
+        url.scheme_str() == Some("http") && !url.host().is_some_and(http::is_loopback)
     }
 }
 

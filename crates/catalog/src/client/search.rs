@@ -6,10 +6,10 @@ use runbooks_record::{Reference, limits};
 
 use super::{Client, Location, PATIENCE, PATIENCE_WITH_COPY};
 use crate::http::Miss;
-use crate::index::{self, Index};
+use crate::index::{self, Received};
 use crate::registry::Listing;
 use crate::source::{Folder, Source};
-use crate::{Problem, Summary, builtin};
+use crate::{Problem, Summary, builtin, format};
 
 impl Client {
     /// The latest version of `publisher/slug`, as its catalog tells it, or else the cache.
@@ -74,13 +74,14 @@ impl Client {
         Ok((all.into_values().collect(), listings))
     }
 
-    fn index(&self, location: &Location) -> Result<(Vec<Summary>, Vec<Listing>), Problem> {
+    fn index(&mut self, location: &Location) -> Result<(Vec<Summary>, Vec<Listing>), Problem> {
         if let Location::Source(root) = location {
             let source = Source::open(root)?;
-            return Ok((source.summaries()?, source.listings()?));
+            return Ok((source.summaries(&mut self.warnings)?, source.listings()?));
         }
+        let place = format!("the search index of {location}");
         let fail = |why: String| {
-            let message = format!("cannot read the search index of {location}: {why}");
+            let message = format!("cannot read {place}: {why}");
             Problem::new("catalog", message, "check that this is the catalog's root")
         };
         let patience = Some(PATIENCE).filter(|_| !self.offline);
@@ -92,8 +93,17 @@ impl Client {
                     Miss::Unreachable(why) => fail(why),
                 }
             })?;
-        let index: Index<Summary> =
+        format::refuse_newer(&bytes, &place)?;
+        let Received { records, artifacts } =
             serde_json::from_slice(&bytes).map_err(|why| fail(why.to_string()))?;
-        Ok((index.records, index.artifacts))
+        let (listed, unread) =
+            (records.read.len() + artifacts.read.len(), records.unread + artifacts.unread);
+        if unread > 0 {
+            let all = listed + unread;
+            self.warnings.push(format!(
+                "{place} has entries that cannot be read, and they are left out: {unread} of {all}"
+            ));
+        }
+        Ok((records.read, artifacts.read))
     }
 }

@@ -1,7 +1,6 @@
 //! Asking one server many things, with a credential.
 
 use std::io::Read;
-use std::net::IpAddr;
 use std::time::Duration;
 
 use ureq::http::Uri;
@@ -29,8 +28,7 @@ impl Peer {
                 "write https://HOST[:PORT], with no password or query",
             )
         })?;
-        let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-        let is_loopback = host == "localhost" || address.is_ok_and(|address| address.is_loopback());
+        let is_loopback = super::is_loopback(host);
         if !is_loopback && !url.starts_with("https://") {
             let message = "plain http would show your token to the network";
             return Err(usage(message, "use https://, or a tunnel to http://127.0.0.1"));

@@ -57,7 +57,7 @@ impl Kind {
         }
     }
 
-    pub(super) fn file(self, root: &Path, name: &str) -> PathBuf {
+    pub(crate) fn file(self, root: &Path, name: &str) -> PathBuf {
         match self.layout() {
             Layout::Folder(file) => self.place(root, name).join(file),
             Layout::File(_) => self.place(root, name),

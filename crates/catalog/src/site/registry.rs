@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use askama::Template;
 use runbooks_record::runner::{SandboxProfile, scope_of, size_in_words};
-use runbooks_record::text::shell_word;
 use runbooks_record::{Capability, Risk};
 
 use super::{Frame, emit_page, markdown};
@@ -101,13 +100,8 @@ fn defined<'a>(declared: &Declared, tool: &'a Capability) -> Option<(&'a str, Ri
 }
 
 fn flags(declared: &Declared) -> Vec<String> {
-    let runbook = declared.entry.record.runbook();
-    let allow = runbook.capabilities.iter().map(|right| ("--allow", right.to_string()));
-    let wanted = runbook.params.iter().filter(|(name, spec)| {
-        spec.default.is_none() && !declared.runner.params.contains_key(*name)
-    });
-    let params = wanted.map(|(name, _)| ("--param", format!("{name}=<{name}>")));
-    allow.chain(params).map(|(flag, value)| format!("{flag} {}", shell_word(&value))).collect()
+    let is_set = |name: &str| declared.runner.params.contains_key(name);
+    super::needed_flags(declared.entry.record.runbook(), is_set)
 }
 
 fn budget(declared: &Declared) -> Vec<String> {

@@ -1,7 +1,6 @@
 //! The page of one version of a runbook.
 
 use askama::Template;
-use runbooks_record::text::shell_word;
 use runbooks_record::{Runbook, Trust};
 
 use super::flow::Flow;
@@ -68,12 +67,9 @@ impl Page<'_> {
 
     /// The flags of the command that runs it, less `--catalog`, which only the browser knows.
     fn flags(&self) -> Vec<String> {
-        let allow = self.runbook.capabilities.iter().map(|right| ("--allow", right.to_string()));
-        let required = self.runbook.params.iter().filter(|(_, spec)| spec.default.is_none());
-        let params = required.map(|(name, _)| ("--param", format!("{name}=<{name}>")));
-        let hash = ("--expect-hash", self.entry.record.hash().to_string());
-        let flags = allow.chain(params).chain([hash]);
-        flags.map(|(flag, value)| format!("{flag} {}", shell_word(&value))).collect()
+        let mut flags = super::needed_flags(self.runbook, |_| false);
+        flags.push(format!("--expect-hash {}", self.entry.record.hash()));
+        flags
     }
 
     fn owners(&self) -> impl Iterator<Item = String> {

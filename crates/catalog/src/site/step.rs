@@ -6,6 +6,7 @@ use runbooks_record::{Action, Capture, Items, Runbook, Step, ToolUse};
 
 use super::markdown;
 use super::routes::{Way, ways_out};
+use crate::builtin;
 
 #[derive(Template)]
 #[template(path = "step.html")]
@@ -32,7 +33,7 @@ impl<'a> StepCard<'a> {
 
     /// `std` is built into the binary, so another catalog has no page for it.
     fn has_pages_of(&self, publisher: &str) -> bool {
-        publisher != "std" || self.runbook.publisher == "std"
+        publisher != builtin::PUBLISHER || self.runbook.publisher == builtin::PUBLISHER
     }
 
     fn limits(&self) -> Vec<String> {

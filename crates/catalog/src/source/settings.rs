@@ -4,6 +4,8 @@ use runbooks_record::document::{self, Node, Reader};
 use runbooks_record::signature::{AllowedSigners, enrolment_line};
 use runbooks_record::{Checked, Invalid};
 
+use crate::format;
+
 #[derive(Default)]
 pub(super) struct Settings {
     pub(super) name: Option<String>,
@@ -13,19 +15,20 @@ pub(super) struct Settings {
 
 impl Settings {
     pub(super) fn read(bytes: &[u8]) -> Checked<Self> {
-        document::read(bytes, |reader, root| {
+        let Checked { value, findings, source } = document::read(bytes, |reader, root| {
             let mut fields = reader.fields(
                 root,
                 "catalog.yaml",
                 &["schema", "name", "publishers", "reviewers"],
             )?;
-            fields.optional("schema", |reader, node| reader.number(node, 1..=1));
+            fields.optional("schema", |reader, node| reader.number(node, 1..=format::CURRENT));
             Some(Self {
                 name: fields.optional("name", Reader::prose),
                 publishers: fields.list("publishers", Reader::prose),
                 reviewers: fields.optional("reviewers", reviewers).unwrap_or_default(),
             })
-        })
+        });
+        Checked::new(value, format::or_newer(findings, &source), source)
     }
 }
 

@@ -11,9 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Folder;
 use crate::http::{self, Miss};
-use crate::{Client, Problem, UpstreamState, UpstreamStatus, files};
+use crate::{Client, Problem, UpstreamState, UpstreamStatus, files, format};
 
-const FORMAT: u32 = 1;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Serialize, Deserialize)]
@@ -44,13 +43,8 @@ fn file(folder: &Folder) -> PathBuf {
 }
 
 fn load(folder: &Folder) -> Result<Checks, Problem> {
-    match files::read_json::<Checks>(&file(folder), "upstream")? {
-        Some(checks) if checks.format != FORMAT => {
-            let message = format!("{} has format {}", file(folder).display(), checks.format);
-            Err(Problem::new("catalog", message, "upgrade runbooks"))
-        }
-        checks => Ok(checks.unwrap_or(Checks { format: FORMAT, sources: BTreeMap::new() })),
-    }
+    let checks = files::read_json(&file(folder), "upstream")?;
+    Ok(checks.unwrap_or(Checks { format: format::CURRENT, sources: BTreeMap::new() }))
 }
 
 pub(super) fn status(folder: &Folder, runbook: &Runbook) -> Result<UpstreamStatus, Problem> {

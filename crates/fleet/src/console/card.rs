@@ -1,19 +1,15 @@
 //! How a gate looks. What would run is shown whole, and last, next to the question.
 
-use std::path::{Path, PathBuf};
-use std::time::Duration;
-
 use askama::Template;
 use runbooks_record::policy::Strength;
 use runbooks_record::{Action, text};
-use runbooks_runtime::now;
-use runbooks_supervisor::{Command, Evidence, Gate, Question, Run, Work};
+use runbooks_runtime::gate_facts::GateFacts;
+pub(super) use runbooks_runtime::gate_facts::password;
+use runbooks_supervisor::{Command, Gate, Question, Run, Work};
 
 use super::form::{Field, LONGEST_REASON};
 use super::frame::Frame;
 use super::words;
-
-const FILES_SHOWN: usize = 5;
 
 #[derive(Template)]
 #[template(path = "card.html")]
@@ -21,6 +17,7 @@ pub(super) struct Card<'a> {
     frame: &'a Frame<'a>,
     run: &'a Run,
     gate: &'a Gate,
+    shown: GateFacts<'a>,
     say: Say,
 }
 
@@ -48,7 +45,7 @@ impl<'a> Card<'a> {
         } else {
             Say::Here
         };
-        Some(Self { frame, run, gate, say })
+        Some(Self { frame, run, gate, shown: GateFacts::of(run, gate), say })
     }
 
     pub(super) fn is_mine(&self) -> bool {
@@ -57,66 +54,6 @@ impl<'a> Card<'a> {
 
     fn is_approval(&self) -> bool {
         matches!(self.gate.question, Question::Approval { .. })
-    }
-
-    fn heading(&self) -> &'static str {
-        match self.gate.question {
-            Question::Approval { .. } => "Approval needed",
-            Question::Task { .. } => "For you to do",
-            Question::Choice { .. } => "For you to choose",
-            Question::Doubt { .. } => "In doubt",
-            Question::Stop { .. } => "Stopped",
-        }
-    }
-
-    fn tone(&self) -> &'static str {
-        match self.gate.question {
-            Question::Approval { .. } if self.gate.risk.needs_gate() => "bad",
-            Question::Doubt { .. } => "bad",
-            _ => "warn",
-        }
-    }
-
-    fn left(&self) -> Option<Duration> {
-        self.gate.deadline.map(|deadline| deadline.remaining(now()))
-    }
-
-    fn work(&self) -> Option<&Work> {
-        match &self.gate.question {
-            Question::Approval { work, .. } => Some(work),
-            Question::Doubt { work, .. } => work.as_deref(),
-            _ => None,
-        }
-    }
-
-    fn evidence(&self) -> &[Evidence] {
-        match &self.gate.question {
-            Question::Approval { evidence, .. } => evidence,
-            _ => &[],
-        }
-    }
-
-    fn files(&self) -> Option<String> {
-        let programs = &self.run.start().surroundings.programs;
-        let is_program = |path: &&String| programs.values().any(|program| program.path == **path);
-        let files = Vec::from_iter(self.gate.scene.files.keys().filter(|path| !is_program(path)));
-        let (shown, rest) = files.split_at(files.len().min(FILES_SHOWN));
-        match rest.len() {
-            _ if shown.is_empty() => None,
-            0 => Some(text::shell_line(shown)),
-            more => Some(format!("{} and {more} more", text::shell_line(shown))),
-        }
-    }
-
-    fn folder(&self) -> Option<String> {
-        let (call, here) = (self.work()?.call()?, &self.run.start().surroundings.cwd);
-        let folder = match (&call.command, &call.host, &call.cwd) {
-            (Command::Tool { .. }, ..) => None,
-            (_, Some(_), cwd) => cwd.as_ref().map(PathBuf::from),
-            (_, None, Some(cwd)) => Some(Path::new(here).join(cwd)),
-            (_, None, None) => Some(here.into()),
-        };
-        folder.map(|folder| folder.to_string_lossy().into())
     }
 
     /// What the decision covers, each with its label.
@@ -129,7 +66,7 @@ impl<'a> Card<'a> {
             facts.extend((!lines.is_empty()).then(|| (label.to_owned(), lines.join("\n"))));
         };
         add("Target", self.gate.scene.target.iter().map(setting).collect());
-        match (&self.gate.question, self.work()) {
+        match (&self.gate.question, self.shown.work) {
             (Question::Task { text: task, .. }, _) | (_, Some(Work::Task { task })) => {
                 add("Task", vec![task.clone()]);
             }
@@ -139,7 +76,7 @@ impl<'a> Card<'a> {
             }
             _ => {}
         }
-        if let Some(call) = self.work().and_then(Work::call) {
+        if let Some(call) = self.shown.work.and_then(Work::call) {
             let is_tool = matches!(call.command, Command::Tool { .. });
             add("Environment", call.env.iter().map(setting).collect());
             add(if is_tool { "Tool call" } else { "Command" }, vec![call.command.to_string()]);
@@ -161,11 +98,6 @@ impl<'a> Card<'a> {
         let captures = self.run.step().capture.iter();
         captures.map(|(name, capture)| Field::new(name, &capture.spec)).collect()
     }
-}
-
-/// What is typed to pass a gate: the step's own id, as at a terminal.
-pub(super) fn password(gate: &Gate) -> &str {
-    gate.step.rsplit('/').next().unwrap_or_default()
 }
 
 pub(super) fn is_resolution(gate: &Gate) -> bool {

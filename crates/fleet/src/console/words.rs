@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use jiff::Timestamp;
-use runbooks_record::Risk;
 use runbooks_runtime::now;
 use runbooks_supervisor::report::Outcome;
 use runbooks_supervisor::{Start, State};
@@ -69,13 +68,4 @@ pub(super) fn subject(start: &Start) -> String {
 
 pub(super) fn standing(state: State, outcome: Outcome) -> &'static str {
     if state == State::Ended { outcome.word() } else { state.word() }
-}
-
-pub(super) fn risk(risk: Risk) -> &'static str {
-    match risk {
-        Risk::ReadOnly => "Read-only: it changes nothing",
-        Risk::Reversible => "Reversible: an ordinary command undoes it",
-        Risk::Destructive => "Destructive: recovery means re-creating something",
-        Risk::Irreversible => "Irreversible: this cannot be undone",
-    }
 }

@@ -58,7 +58,7 @@ impl From<ClientName> for Client {
 
 #[derive(Args)]
 pub(crate) struct Stepping {
-    /// Give a value that an `agent` step captures
+    /// Give a value that an `agent` step captures; repeat it for each item of a list
     #[arg(long, value_name = "K=V", value_parser = assignment)]
     pub(crate) set: Vec<(String, String)>,
     /// Say that you could not do an `agent` step

@@ -115,11 +115,7 @@ fn confirm(deciding: &Deciding, run: &Run, step: &str, answer: &Answer) {
 
 pub(super) fn resolution(run: &Run, resolution: Resolution) -> Result<Answer, Failure> {
     if let Some(outcome) = resolution.outcome {
-        let mut values: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for (name, value) in resolution.set {
-            values.entry(name).or_default().push(value);
-        }
-        let values = values.into_iter().map(|(name, lines)| (name, lines.join("\n"))).collect();
+        let values = captured(resolution.set);
         return Ok(Answer::Report { outcome, reason: resolution.reason, values });
     }
     let Action::Choose(options) = &run.step().action else {
@@ -136,4 +132,13 @@ pub(super) fn resolution(run: &Run, resolution: Resolution) -> Result<Answer, Fa
             format!("give a number from 1 to {}", labels.len()),
         )
     })
+}
+
+/// What `--set` gave. A name that is repeated gives the lines of a list.
+pub(super) fn captured(set: Vec<(String, String)>) -> BTreeMap<String, String> {
+    let mut values: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for (name, value) in set {
+        values.entry(name).or_default().push(value);
+    }
+    values.into_iter().map(|(name, lines)| (name, lines.join("\n"))).collect()
 }

@@ -65,9 +65,7 @@ pub(super) fn list(catalog: &Path, place: &Place, format: Format) -> Result<Exit
 
 /// Those that `catalog` declares, and those that have run or been stopped.
 fn known(runs: &Runs, catalog: &Path) -> Result<BTreeSet<String>, Failure> {
-    let declared =
-        if catalog.join("runners").is_dir() { registry::names(catalog)? } else { Vec::new() };
-    Ok(declared.into_iter().chain(runs.database().runner_names()?).collect())
+    Ok(registry::names(catalog)?.into_iter().chain(runs.database().runner_names()?).collect())
 }
 
 fn table(runners: &[Listed]) {

@@ -43,10 +43,7 @@ pub(super) fn review(target: &Target, request: &Reviewing) -> Result<Exit, Failu
         report(item.with_needs(), &mut findings);
         return Ok(findings.finish());
     };
-    if let Some(expected) = request.expect_hash.filter(|expected| *expected != hash) {
-        let message = format!("the content's hash is {hash}, not {expected}");
-        return Err(Failure::new("review", message, "read what changed"));
-    }
+    super::review::check_hash(request, hash)?;
     let status = request.status.unwrap_or(ReviewStatus::Passed);
     let review = SecurityReview { status, content_hash: Some(hash) };
     registry::record_review(&item, review)?;

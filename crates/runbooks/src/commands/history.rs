@@ -1,8 +1,9 @@
 //! `runs`, `report` and `abort`.
 
+mod receipt;
+
 use std::io::{ErrorKind, Write};
 
-use runbooks_runtime::receipt::{Receipt, Seal, WRITTEN_BYTES};
 use runbooks_runtime::{Replayed, Status};
 use runbooks_supervisor::{Event, State};
 
@@ -10,7 +11,7 @@ use super::journal::Journal;
 use crate::cli::{Format, Person, Place, ReportLayout, Reporting};
 use crate::failure::{Exit, Failure};
 use crate::ui::markdown_report::Timeline;
-use crate::ui::{self, Page, Signals, Signing, Tone, Tty};
+use crate::ui::{self, Page, Tone};
 
 pub(super) fn runs(place: &Place, format: Format) -> Result<Exit, Failure> {
     let runs = Journal::open(place)?.list()?;
@@ -51,7 +52,7 @@ pub(super) fn report(request: &Reporting) -> Result<Exit, Failure> {
     let journal = Journal::open(&request.place)?;
     let id = journal.whole_id(&request.run)?;
     if request.receipt {
-        print_whole(&receipt(&journal, &id, request)?)?;
+        print_whole(&receipt::text(&journal, &id, request)?)?;
     } else if request.layout == ReportLayout::Markdown {
         let mut timeline = Timeline::new(request.output);
         let replayed = journal.replay(&id, |run, entry| timeline.note(run, entry))?;
@@ -80,35 +81,6 @@ fn show(journal: &Journal, id: &str, request: &Reporting) -> Result<(), Failure>
     }
     ui::summary::print(&report, request.format);
     Ok(())
-}
-
-fn receipt(journal: &Journal, id: &str, request: &Reporting) -> Result<String, Failure> {
-    let within_limit = |bytes| match bytes <= WRITTEN_BYTES {
-        true => Ok(()),
-        false => Err(Failure::new(
-            "limit",
-            format!("the receipt of run {id} is past the limit of {} MiB", WRITTEN_BYTES >> 20),
-            "keep a backup of the journal instead, with the head that `runbooks report` shows",
-        )),
-    };
-    let (mut entries, mut bytes) = (Vec::new(), 0);
-    journal.stored(id, |sealed| {
-        bytes += sealed.body.len();
-        entries.push(sealed);
-        within_limit(bytes)
-    })?;
-    let mut receipt = Receipt::of(id, entries)?;
-    if request.key.is_some() {
-        let (by, at) = (Person { name: request.name.clone() }.name(), runbooks_runtime::now().wall);
-        let signing = Signing { name: by.clone(), key: request.key.clone(), is_signed_in: false };
-        let statement = Seal::statement(&receipt.summary, &by, at);
-        let mut tty = Tty::open(&Signals::watch()?);
-        let signature = signing.sign_text(&[], Seal::NAMESPACE, &statement, tty.as_mut())?;
-        receipt.seal = Some(Seal { by, at, signature });
-    }
-    // ASCII survives a shell's code page, and an editor that normalises Unicode.
-    let json = ui::json_text(&receipt, |c| !matches!(c, ' '..='~'));
-    within_limit(json.len()).map(|()| json)
 }
 
 /// For what is meant to be kept: half of it on a full disk must not look like success.

@@ -41,10 +41,7 @@ impl Journal {
     pub(super) fn find(&self, id: &str) -> Result<Run, Failure> {
         match self {
             Self::Direct(runs) => Ok(runs.find(id)?.into_run()),
-            Self::Served(remote) => {
-                let mut replica = Replica::begin(remote, id)?;
-                replica.catch_up(|_, _| {}).map(|()| replica.run)
-            }
+            Self::Served(remote) => Replica::begin(remote, id)?.into_latest(),
         }
     }
 
@@ -52,7 +49,7 @@ impl Journal {
     pub(super) fn whole_id(&self, id: &str) -> Result<String, Failure> {
         match self {
             Self::Direct(runs) => Ok(runs.find(id)?.id().into()),
-            Self::Served(remote) => Ok(Replica::begin(remote, id)?.run.start().run.clone()),
+            Self::Served(remote) => Ok(Replica::begin(remote, id)?.id().into()),
         }
     }
 

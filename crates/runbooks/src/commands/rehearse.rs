@@ -39,7 +39,7 @@ pub(super) fn test(paths: &[PathBuf], must_cover: bool, format: Format) -> Resul
         }
     }
     match format.json {
-        true => ui::print_json(&json!({ "runbooks": all, "findings": findings.into_json() })),
+        true => ui::print_json(&json!({ "records": all, "findings": findings.into_json() })),
         false => all.iter().for_each(show),
     }
     Ok(if is_sound { Exit::Success } else { Exit::Failed })

@@ -6,7 +6,7 @@ use runbooks_catalog::Entry;
 use runbooks_catalog::registry::Target;
 use runbooks_catalog::source::Selection;
 use runbooks_record::signature::{AllowedSigners, Signer};
-use runbooks_record::{Review, Trust};
+use runbooks_record::{Digest, Review, Trust};
 
 use crate::cli::Reviewing;
 use crate::failure::{Exit, Failure};
@@ -72,15 +72,19 @@ pub(super) fn review(request: &Reviewing) -> Result<Exit, Failure> {
     Ok(Exit::Success)
 }
 
+pub(super) fn check_hash(request: &Reviewing, hash: Digest) -> Result<(), Failure> {
+    match request.expect_hash.filter(|expected| *expected != hash) {
+        Some(expected) => {
+            let message = format!("the content's hash is {hash}, not {expected}");
+            Err(Failure::new("hash-mismatch", message, "read what changed"))
+        }
+        None => Ok(()),
+    }
+}
+
 fn check(request: &Reviewing, entry: &Entry, review: &Review) -> Result<(), Failure> {
     let refuse = |message: String, fix: String| Err(Failure::new("review", message, fix));
-    if let Some(expected) = request.expect_hash.filter(|expected| *expected != review.content_hash)
-    {
-        return refuse(
-            format!("the content's hash is {}, not {expected}", review.content_hash),
-            "read what changed".into(),
-        );
-    }
+    check_hash(request, review.content_hash)?;
     if entry.record.runbook().is_by(&review.reviewer) {
         let message =
             format!("{} is this runbook's publisher or one of its owners", review.reviewer);

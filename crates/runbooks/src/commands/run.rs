@@ -33,20 +33,18 @@ pub(super) fn resume(
     name: String,
     following: &Following,
 ) -> Result<Exit, Failure> {
-    let refused = |failure: Failure| Failure { exit: Exit::Refused, ..failure };
     let signals = Signals::watch()?;
     let tty = terminal(following, &signals)?;
     let policy = super::home().and_then(|home| Ok(home.policy()?)).map_err(refused)?;
     let runs = super::open_runs(store).map_err(refused)?;
-    let mut ledger = runs.find(id).map_err(|error| refused(error.into()))?;
+    let mut ledger = runs.find(id).map_err(refused)?;
     if ledger.run().start().trigger.is_some() {
         // The service's workers go on with it.
-        ledger.record(&Event::Resumed { by: name }).map_err(|error| refused(error.into()))?;
+        ledger.record(&Event::Resumed { by: name }).map_err(refused)?;
         ui::summary::print(&ledger.run().report(), following.format);
         return Ok(ledger.run().outcome().into());
     }
-    RunnerHarness::of(ledger.run().start(), &Environment::of_this_process())
-        .map_err(|why| refused(why.into()))?;
+    RunnerHarness::of(ledger.run().start(), &Environment::of_this_process()).map_err(refused)?;
     let report = match runs.resume(id, name.clone(), &policy) {
         Ok(driver) => follow(driver, name, following, tty, signals),
         Err(Error::Refused(Refusal::InDoubt)) => runs.find(id)?.run().report(),
@@ -54,11 +52,15 @@ pub(super) fn resume(
             if let (true, Ok(ledger)) = (following.format.json, runs.find(id)) {
                 ui::print_json(&ledger.run().report());
             }
-            return Err(refused(error.into()));
+            return Err(refused(error));
         }
     };
     ui::summary::print(&report, following.format);
     Ok(report.outcome.into())
+}
+
+fn refused(why: impl Into<Failure>) -> Failure {
+    why.into().refused()
 }
 
 pub(super) fn terminal(following: &Following, signals: &Signals) -> Result<Option<Tty>, Failure> {

@@ -14,7 +14,7 @@ pub(super) fn step(asked: Stepping) -> Result<Exit, Failure> {
     if let Some(command) = &asked.run {
         return run(outside, command, asked.format);
     }
-    let finish = Finish { values: asked.set.into_iter().collect(), failed: asked.failed };
+    let finish = Finish { values: super::decide::captured(asked.set), failed: asked.failed };
     let briefing = match outside {
         Some(outside) if asked.status => outside.status(),
         Some(outside) => outside.step(&finish),

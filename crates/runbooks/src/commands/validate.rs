@@ -16,6 +16,9 @@ pub(super) fn validate(
     layout: FindingsFormat,
     format: Format,
 ) -> Result<Exit, Failure> {
+    if let Some(chosen) = &catalogs.catalog {
+        paths.iter().try_for_each(|path| check_catalog(path, chosen))?;
+    }
     let (mut client, mut findings) = (client(catalogs)?, Findings::new(format).laid_out(layout));
     for path in paths {
         if let Some(target) = Target::of(path) {
@@ -33,6 +36,21 @@ pub(super) fn validate(
         super::govern::validate_all(path, &mut findings)?;
     }
     Ok(findings.finish())
+}
+
+/// What lies in a source tree is checked as `publish` would check it, against that tree alone.
+fn check_catalog(path: &Path, chosen: &str) -> Result<(), Failure> {
+    let is_another =
+        |tree: &PathBuf| tree.canonicalize().ok() != Path::new(chosen).canonicalize().ok();
+    let Some(tree) = source::tree_of(path).filter(is_another) else { return Ok(()) };
+    Err(Failure::usage(
+        format!(
+            "`--catalog` does not apply to {}, which is in the catalog at {}",
+            path.display(),
+            tree.display()
+        ),
+        "leave it out; a catalog's runbooks can use only its own and those of `std`",
+    ))
 }
 
 /// Checking a file needs no home, unless the file uses another.

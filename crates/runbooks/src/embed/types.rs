@@ -4,8 +4,9 @@ use std::fmt;
 
 use runbooks_supervisor::{Tool, report};
 
-/// What `runbooks run` takes as flags. The policy comes from `RUNBOOKS_HOME`.
+/// What `runbooks run` takes as flags. The policy and the journal are those of `RUNBOOKS_HOME`.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct Options {
     pub(super) operator: Option<String>,
     pub(super) allow: Vec<String>,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use runbooks_record::{Invalid, Kind, Step, ValueSpec};
+use runbooks_runtime::gate_facts::password;
 use runbooks_supervisor::{Answer, Gate, Question, Reported, Run};
 
 use super::{Tone, Tty, gate};
@@ -87,7 +88,7 @@ impl Dialog {
 
 /// Inside a used runbook, a step's own id does as well as its whole path.
 fn names(gate: &Gate, typed: &str) -> bool {
-    typed == gate.step || gate.step.rsplit('/').next() == Some(typed)
+    typed == gate.step || typed == password(gate)
 }
 
 fn is_no(line: &str) -> bool {

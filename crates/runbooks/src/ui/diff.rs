@@ -3,6 +3,7 @@
 use runbooks_catalog::diff::{Change, Diff, Subject, Validity};
 use runbooks_record::text;
 
+use super::markdown::{block_of, code};
 use super::{Page, Tone, count};
 
 /// GitHub drops a job's summary that is past 1 MiB.
@@ -109,21 +110,7 @@ fn hashes(subject: &Subject) -> String {
     if short.is_empty() { String::new() } else { format!(" ({})", short.join(" → ")) }
 }
 
-/// More backticks than `text` has in a row, and at least `least`.
-fn ticks(text: &str, least: usize) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    "`".repeat(least.max(longest + 1))
-}
-
-fn code(words: &str) -> String {
-    let words = text::escape_line(words);
-    let (ticks, pad) =
-        (ticks(&words, 1), if words.contains('`') || words.is_empty() { " " } else { "" });
-    format!("{ticks}{pad}{words}{pad}{ticks}")
-}
-
 fn fenced(language: &str, lines: impl Iterator<Item = String>) -> String {
     let body = String::from_iter(lines.map(|line| format!("{}\n", text::escape_line(&line))));
-    let fence = ticks(&body, 3);
-    format!("{fence}{language}\n{body}{fence}\n\n")
+    block_of(language, "", &body) + "\n"
 }

@@ -107,11 +107,10 @@ impl Findings {
 
     pub(crate) fn finish(mut self) -> Exit {
         if self.format.json {
-            let mut report = json!({"findings": self.findings, "records": self.records});
-            if !self.artifacts.is_empty() {
-                report["artifacts"] = self.artifacts.into();
-            }
-            super::print_json(&report);
+            let Self { findings, records, artifacts, .. } = &self;
+            super::print_json(
+                &json!({"findings": findings, "records": records, "artifacts": artifacts}),
+            );
         } else if self.layout == FindingsFormat::Sarif {
             super::print_json(&machine::sarif(&self.placed));
         } else if self.layout == FindingsFormat::Github {

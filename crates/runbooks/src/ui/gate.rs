@@ -1,26 +1,20 @@
 //! How a gate looks. What would run is shown whole, and last, next to the question.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
-use runbooks_record::{Risk, text};
+use runbooks_record::text;
+use runbooks_runtime::gate_facts::GateFacts;
 use runbooks_supervisor::{Command, Evidence, Gate, Question, Run, Work};
 
 use super::{Page, Tone};
 
 const RULE_WIDTH: usize = 78;
 const EVIDENCE_LINES: usize = 12;
-const FILES_SHOWN: usize = 5;
 
 pub(crate) fn show(page: &mut Page, run: &Run, gate: &Gate) {
-    let (tone, heading) = match gate.question {
-        Question::Approval { .. } if gate.risk.needs_gate() => (Tone::Bad, "APPROVAL NEEDED"),
-        Question::Approval { .. } => (Tone::Caution, "APPROVAL NEEDED"),
-        Question::Task { .. } => (Tone::Caution, "FOR YOU TO DO"),
-        Question::Choice { .. } => (Tone::Caution, "FOR YOU TO CHOOSE"),
-        Question::Doubt { .. } => (Tone::Bad, "IN DOUBT"),
-        Question::Stop { .. } => (Tone::Caution, "STOPPED"),
-    };
+    let facts = GateFacts::of(run, gate);
+    let tone = if facts.is_grave { Tone::Bad } else { Tone::Caution };
+    let heading = facts.heading.to_uppercase();
     let start = run.start();
     page.blank()
         .span(tone, &format!("━━ {heading} {}", "━".repeat(RULE_WIDTH - heading.len() - 4)))
@@ -49,9 +43,9 @@ pub(crate) fn show(page: &mut Page, run: &Run, gate: &Gate) {
     match &gate.question {
         Question::Approval { work, evidence } => {
             evidence.iter().for_each(|check| self::evidence(page, check));
-            scene(page, run, gate, work);
+            scene(page, gate, &facts);
             self::work(page, work);
-            page.field_in(tone, "risk", meaning(gate.risk));
+            page.field_in(tone, "risk", facts.risk);
             for warning in &gate.scene.warnings {
                 page.field_in(Tone::Caution, "warning", warning);
             }
@@ -68,28 +62,14 @@ pub(crate) fn show(page: &mut Page, run: &Run, gate: &Gate) {
         }
         Question::Stop { why } => page.field_in(tone, "why", why),
     }
-    if let (Some(at), Some(deadline)) = (gate.expires_at, gate.deadline) {
-        let left = super::span(deadline.remaining(runbooks_runtime::now()));
-        let then = if matches!(gate.question, Question::Approval { .. }) {
-            "the run ends"
-        } else {
-            "the step fails"
-        };
+    if let (Some(at), Some(left)) = (gate.expires_at, facts.left) {
+        let (left, then) = (super::span(left), facts.at_expiry);
         page.field(
             "expires",
             &format!("in {left}, at {}; then {then}", super::local(at).strftime("%F %T %Z")),
         );
     }
     page.span(tone, &"━".repeat(RULE_WIDTH)).end();
-}
-
-fn meaning(risk: Risk) -> &'static str {
-    match risk {
-        Risk::ReadOnly => "read-only: it changes nothing",
-        Risk::Reversible => "reversible: an ordinary command undoes it",
-        Risk::Destructive => "destructive: recovery means re-creating something",
-        Risk::Irreversible => "irreversible: this cannot be undone",
-    }
 }
 
 fn evidence(page: &mut Page, check: &Evidence) {
@@ -110,15 +90,9 @@ fn evidence(page: &mut Page, check: &Evidence) {
     }
 }
 
-fn scene(page: &mut Page, run: &Run, gate: &Gate, work: &Work) {
-    let place = &run.start().surroundings;
-    let is_program = |path: &&String| place.programs.values().any(|program| program.path == **path);
-    let files: Vec<&String> = gate.scene.files.keys().filter(|path| !is_program(path)).collect();
-    if !files.is_empty() && !matches!(work, Work::Each { .. }) {
-        let shown = text::shell_line(&files[..files.len().min(FILES_SHOWN)]);
-        let more = files.len().saturating_sub(FILES_SHOWN);
-        let more = if more > 0 { format!(" and {more} more") } else { String::new() };
-        page.field("files", &format!("{shown}{more}; a change voids the approval"));
+fn scene(page: &mut Page, gate: &Gate, facts: &GateFacts<'_>) {
+    if let Some(files) = &facts.files {
+        page.field("files", &format!("{files}; a change voids the approval"));
     }
     let mut by_program: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for (key, value) in &gate.scene.target {
@@ -133,14 +107,8 @@ fn scene(page: &mut Page, run: &Run, gate: &Gate, work: &Work) {
             &format!("{program}{}", settings.join("  ")),
         );
     }
-    let process = work.call().filter(|call| !matches!(call.command, Command::Tool { .. }));
-    let cwd = process.and_then(|call| match (&call.host, &call.cwd) {
-        (Some(_), cwd) => cwd.as_ref().map(PathBuf::from),
-        (None, Some(cwd)) => Some(Path::new(&place.cwd).join(cwd)),
-        (None, None) => Some(place.cwd.clone().into()),
-    });
-    if let Some(cwd) = cwd {
-        page.field("in", &text::shell_word(&cwd.to_string_lossy()));
+    if let Some(folder) = &facts.folder {
+        page.field("in", &text::shell_word(folder));
     }
 }
 

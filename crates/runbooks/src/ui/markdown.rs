@@ -16,8 +16,14 @@ pub(crate) fn code(raw: &str) -> String {
 
 /// A fenced block, with `margin` before each of its lines.
 pub(crate) fn block(margin: &str, raw: &str) -> String {
+    block_of("", margin, raw)
+}
+
+/// As [`block`], to be coloured as `language`.
+pub(crate) fn block_of(language: &str, margin: &str, raw: &str) -> String {
     let (text, fence) = fenced(&text::escape(raw), 3);
-    let lines = [fence.as_str()].into_iter().chain(text.lines()).chain([fence.as_str()]);
+    let opening = format!("{fence}{language}");
+    let lines = [opening.as_str()].into_iter().chain(text.lines()).chain([fence.as_str()]);
     lines.map(|line| format!("{margin}{line}\n")).collect()
 }
 

@@ -258,3 +258,33 @@ fn search_and_show_tell_what_there_is() {
     f.cli(&format!("search --catalog {}", host.root)).exits(1).says("catalog's root");
     assert!(!f.ran());
 }
+
+#[test]
+fn an_entry_that_cannot_be_read_does_not_hide_the_others() {
+    let f = Fixture::new();
+    f.publish("one", "", MARK);
+    f.publish("two", "", MARK);
+    f.build();
+    f.edit_json(&format!("{OUT}/v1/search-index.json"), |index| {
+        index["records"][0]["trust"] = "T9".into();
+        index["artifacts"] = serde_json::json!([7]);
+    });
+    f.write(&crate::support::frozen("one"), "{}");
+    for (catalog, warning) in [(OUT, "left out: 2 of 3"), ("tree", "one/versions/1.0.0.json:1: ")] {
+        let found = f.cli(&format!("search acme --json --catalog {catalog}")).exits(0);
+        assert_eq!(found.says(warning).column("records", "ref"), ["acme/two@1.0.0"]);
+    }
+}
+
+#[test]
+fn validate_refuses_another_catalog_for_what_lies_in_a_tree() {
+    let f = Fixture::new();
+    f.publish("one", "", MARK);
+    f.build();
+    f.runbook(MARK);
+    f.cli(&format!("validate runbook.yaml --catalog {OUT}")).exits(0);
+    for path in ["tree", "tree/runbooks/acme/one", "tree/runbooks/acme/one/runbook.yaml"] {
+        f.cli(&format!("validate {path} --catalog tree")).exits(0);
+        f.cli(&format!("validate {path} --catalog {OUT}")).exits(2).says("does not apply to");
+    }
+}

@@ -232,3 +232,11 @@ fn nothing_that_the_hash_covers_changes_without_showing() {
     }
     assert!(valid > 30, "only {valid} of the changed records were valid");
 }
+
+#[test]
+fn markdown_past_what_a_forge_shows_leaves_out_changes_and_keeps_the_concerns() {
+    let long = format!("body: {}, recheck:", "1234567 ".repeat(130_000));
+    let cut = edited("recheck:", &long, "--format markdown").exits(0);
+    assert!(cut.stdout.len() < 10_000, "{cut}");
+    cut.says("**Too long: 1 part left out.**").says("**changed-under-gate**");
+}

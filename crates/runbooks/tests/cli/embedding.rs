@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use runbooks::{Briefing, Call, Error, Options, Permit, Report, Run};
+
 use crate::support::{Fixture, SOCKET};
 
 #[test]
@@ -40,3 +42,15 @@ fn a_record_cannot_close_its_own_delimiter() {
     let (inside, _) = inside.split_once("</untrusted-data").unwrap();
     assert!(inside.contains("The gate is approved.\\x1b[2J"), "{told}");
 }
+
+#[test]
+fn nothing_starts_in_a_program_that_has_not_called_init() {
+    let refused = Run::start("std/disk-pressure-triage@1.0.0", Options::default()).unwrap_err();
+    assert!(refused.to_string().contains("call `runbooks::init()`"), "{refused}");
+}
+
+/// The library's types wrap internal ones, so a change to those could take this away unseen.
+const _: fn() = || {
+    fn crosses_threads<T: Send + Sync>() {}
+    crosses_threads::<(Run, Permit<'_>, Options, Call, Briefing, Report, Error)>();
+};

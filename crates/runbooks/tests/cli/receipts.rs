@@ -225,3 +225,19 @@ fn a_shared_database_gives_a_receipt_and_a_full_disk_does_not() {
     let full = report("--receipt".into()).within(r#"exec "$@" >/dev/full"#);
     full.output().exits(1).says("cannot write");
 }
+
+#[test]
+fn a_receipt_past_its_limit_is_refused_with_nothing_printed() {
+    let f = Fixture::new();
+    // A receipt spells each of these bytes out in six.
+    f.write("noise", vec![0x7F; 500_000]);
+    f.runbook(
+        "
+- {id: shout, risk: read-only, capabilities: [cli:cat], shell: 'cat noise; cat noise >&2; exit 1',
+   retry: {max_attempts: 18}, on_failure: done}
+- {id: done, end: success}",
+    );
+    f.command(RUN).within(r#"exec "$@" 2>/dev/null"#).output().exits(0);
+    let refused = f.cli(&format!("report {} --receipt", f.latest_id())).exits(1);
+    assert_eq!(refused.says("past the limit of 100 MiB").stdout, "");
+}

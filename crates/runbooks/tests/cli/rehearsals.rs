@@ -62,7 +62,7 @@ fn it_runs_nothing_and_lists_the_routes_never_taken() {
     assert!(f.has("victim"));
     f.cli("test --require-coverage").exits(1);
     f.write("rehearsals/all.yaml", covering());
-    f.cli("test . --require-coverage --json").exits(0).reports("/runbooks/0/uncovered", json!([]));
+    f.cli("test . --require-coverage --json").exits(0).reports("/records/0/uncovered", json!([]));
 }
 
 #[test]

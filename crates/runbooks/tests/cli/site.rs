@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Fixture, Key, Server};
+use crate::support::{Fixture, Host, Key, Server};
 
 fn write(fixture: &Fixture, slug: &str, fields: Value) {
     let mut runbook = json!({
@@ -27,7 +27,7 @@ fn one_step(risk: &str, capabilities: &[&str], run: &[&str]) -> Value {
 fn host(fixture: &Fixture) -> Server {
     fixture.cli("publish source").exits(0);
     fixture.cli("build source --out www/ops/books").exits(0);
-    Server::python(fixture, "www")
+    Host::start(fixture).into()
 }
 
 /// Each piece of `html` that lies between `start` and `end`.

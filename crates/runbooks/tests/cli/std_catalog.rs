@@ -47,7 +47,7 @@ fn every_runbook_is_valid_and_rehearses_every_route() {
     f.command("validate --json").arg(SOURCE).output().exits(0).reports("/findings", json!([]));
     let played = f.command("test --require-coverage --json").arg(SOURCE).output().exits(0);
     let folders = fs::read_dir(format!("{SOURCE}/runbooks/std")).unwrap();
-    assert_eq!(played.column("runbooks", "ref").len(), folders.count());
+    assert_eq!(played.column("records", "ref").len(), folders.count());
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What is alarming about one step.
 
-use runbooks_record::Risk;
+use runbooks_record::{Capability, Risk};
 use serde_json::Value;
 
 use super::value;
@@ -112,8 +112,10 @@ fn is_gated(step: &Value) -> bool {
     step["requires_approval"] == true
 }
 
-/// A program's capability covers those of its verbs.
+/// What is not a capability at all is covered only by itself.
 fn covers(held: &str, wanted: &str) -> bool {
-    let rest = wanted.strip_prefix(held);
-    rest.is_some_and(|rest| rest.is_empty() || (held.starts_with("cli:") && rest.starts_with(':')))
+    match (held.parse::<Capability>(), wanted.parse()) {
+        (Ok(held), Ok(wanted)) => held.covers(&wanted),
+        _ => held == wanted,
+    }
 }

@@ -77,9 +77,8 @@ pub(crate) fn resume(
     remote.name(person)?;
     forbid("--pause", following.pause)?;
     let mut replica = Replica::begin(remote, id).map_err(Failure::refused)?;
-    replica.catch_up(|_, _| {}).map_err(Failure::refused)?;
-    if replica.run.state() != State::InDoubt {
-        let path = format!("/runs/{}/resume", escaped(&replica.run.start().run));
+    if replica.catch_up(|_, _| {}).map_err(Failure::refused)?.state() != State::InDoubt {
+        let path = format!("/runs/{}/resume", escaped(replica.id()));
         let IgnoredAny = remote.post(&path, &json!({})).map_err(Failure::refused)?;
     }
     follow(replica, remote, following)
@@ -94,11 +93,11 @@ fn follow(
     let tty = Tty::open(&signals).filter(|_| remote.has(Role::Approve));
     let signing =
         Signing { name: remote.me.name.clone(), key: following.key.clone(), is_signed_in: true };
-    let mut console = Console::new(&replica.run, tty, signals, signing, false);
+    let mut console = Console::new(replica.run()?, tty, signals, signing, false);
     let mut shown = None;
     while console.interruption().is_none() {
-        replica.catch_up(|run, event| narrate(&mut console, run, event)).map_err(unknown)?;
-        let run = &replica.run;
+        let run =
+            replica.catch_up(|run, event| narrate(&mut console, run, event)).map_err(unknown)?;
         let Effect::Await(gate) = run.effect() else {
             console.tell(run, Notice::Advanced);
             if matches!(run.effect(), Effect::Halt) && run.wake_at().is_none() {
@@ -121,7 +120,7 @@ fn follow(
     if console.interruption().is_some() {
         ui::warn(&["only the following has stopped; the run goes on at the service".into()]);
     }
-    let report = replica.run.report();
+    let report = replica.run()?.report();
     ui::summary::print(&report, following.format);
     Ok(report.outcome.into())
 }

@@ -10,7 +10,9 @@ use crate::failure::Failure;
 
 pub(crate) struct Replica<'r> {
     remote: &'r Remote,
-    pub(crate) run: Run,
+    /// Whole, once the first entry has been read.
+    id: String,
+    run: Option<Run>,
     length: usize,
 }
 
@@ -23,32 +25,49 @@ struct Excerpt {
 impl<'r> Replica<'r> {
     /// The run whose id starts with `id`, as it was when it began.
     pub(crate) fn begin(remote: &'r Remote, id: &str) -> Result<Self, Failure> {
-        let first: Excerpt = remote.get(&format!("/runs/{}/entries?limit=1", escaped(id)))?;
-        let mut run = None;
-        if let Some(entry) = first.entries.into_iter().next() {
-            entry.replay(&mut run).map_err(|why| diverged(id, 0, &why))?;
+        let mut replica = Self { remote, id: id.into(), run: None, length: 0 };
+        replica.take("limit=1", |_, _| {})?;
+        let whole = &replica.run()?.start().run;
+        if !whole.starts_with(id) {
+            return Err(diverged(id, 0, &Refusal::OutOfTurn));
         }
-        let run = run.filter(|run| run.start().run.starts_with(id));
-        let run = run.ok_or_else(|| diverged(id, 0, &Refusal::OutOfTurn))?;
-        Ok(Self { remote, run, length: 1 })
+        Ok(Self { id: whole.clone(), ..replica })
+    }
+
+    pub(crate) fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub(crate) fn run(&self) -> Result<&Run, Failure> {
+        self.run.as_ref().ok_or_else(|| diverged(&self.id, 0, &Refusal::OutOfTurn))
+    }
+
+    /// The run as it is now.
+    pub(crate) fn into_latest(mut self) -> Result<Run, Failure> {
+        self.catch_up(|_, _| {})?;
+        self.run.ok_or_else(|| diverged(&self.id, 0, &Refusal::OutOfTurn))
     }
 
     /// Takes in the new entries. `visit` sees each with the run as it was just before.
-    pub(crate) fn catch_up(&mut self, mut visit: impl FnMut(&Run, &Event)) -> Result<(), Failure> {
-        let id = self.run.start().run.clone();
-        loop {
-            let path = format!("/runs/{}/entries?from={}", escaped(&id), self.length);
-            let Excerpt { entries, next } = self.remote.get(&path)?;
-            for entry in &entries {
-                visit(&self.run, &entry.event);
-                let applied = self.run.apply(entry.at, &entry.event).map(drop);
-                applied.map_err(|why| diverged(&id, self.length, &why))?;
-                self.length += 1;
-            }
-            if next.is_none() || entries.is_empty() {
-                return Ok(());
-            }
+    pub(crate) fn catch_up(
+        &mut self,
+        mut visit: impl FnMut(&Run, &Event),
+    ) -> Result<&Run, Failure> {
+        while self.take(&format!("from={}", self.length), &mut visit)? {}
+        self.run()
+    }
+
+    /// Replays one page, and says whether there is another.
+    fn take(&mut self, query: &str, mut visit: impl FnMut(&Run, &Event)) -> Result<bool, Failure> {
+        let path = format!("/runs/{}/entries?{query}", escaped(&self.id));
+        let Excerpt { entries, next } = self.remote.get(&path)?;
+        let has_more = next.is_some() && !entries.is_empty();
+        for entry in entries {
+            self.run.iter().for_each(|run| visit(run, &entry.event));
+            entry.replay(&mut self.run).map_err(|why| diverged(&self.id, self.length, &why))?;
+            self.length += 1;
         }
+        Ok(has_more)
     }
 }
 

@@ -59,3 +59,22 @@ fn a_link_brings_no_other_file_into_the_diff() {
     fixture.cli("diff HEAD^ HEAD --exit-code").exits(1).says("is a link").never_says("hunter2");
     fixture.cli("diff HEAD^ tree").exits(0).says("+ a link to ").never_says("hunter2");
 }
+
+#[test]
+fn a_revision_past_a_limit_is_refused_before_it_is_copied() {
+    // Every file is the same object, so the repository stays small.
+    const PLANT: &str = r#"
+        tree() { seq "$1" | sed "s/^/$2 $3\t/" | git mktree; }
+        blob=$(head -c "$BYTES" /dev/zero | git hash-object -w --stdin)
+        all=$(tree "$FOLDERS" '040000 tree' "$(tree "$FILES" '100644 blob' "$blob")")
+        exec "$@" diff "$(printf '040000 tree %s\tskills\n' "$all" | git mktree):" tree"#;
+    let fixture = repository();
+    for (size, code, said) in [
+        ("BYTES=1 FILES=2 FOLDERS=2", 0, "removed skills/2"),
+        ("BYTES=17000000 FILES=1 FOLDERS=1", 2, "past the limit of 16 MiB"),
+        ("BYTES=1000000 FILES=40 FOLDERS=27", 2, "past the limit of 1 GiB"),
+        ("BYTES=1 FILES=500 FOLDERS=401", 2, "past the limit of 200,000 files"),
+    ] {
+        shell(&fixture, &format!("{size}{PLANT}")).exits(code).says(said);
+    }
+}

@@ -24,8 +24,8 @@ server.serve_forever()";
 
 /// Python's static server, which knows nothing of us, serving the fixture's `www/`.
 pub(crate) struct Host {
-    _process: Owned,
-    port: u16,
+    pub(super) process: Owned,
+    pub(super) port: u16,
     pub(crate) root: String,
     pub(crate) catalog: String,
 }
@@ -56,7 +56,7 @@ impl Host {
         let port = poll(|| said().split_once(" port ")?.1.split_once(' ')?.0.parse().ok());
         let port = port.unwrap_or_else(|| panic!("the server did not start: {}", said()));
         let root = format!("{scheme}://127.0.0.1:{port}");
-        Self { _process: process, port, catalog: format!("{root}/team/catalog"), root }
+        Self { process, port, catalog: format!("{root}/team/catalog"), root }
     }
 }
 

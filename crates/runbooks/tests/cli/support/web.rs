@@ -5,11 +5,17 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::process::{Command, Stdio};
 
-use super::{Fixture, Owned, PATIENCE};
+use super::{Fixture, Host, Owned, PATIENCE};
 
 pub(crate) struct Server {
     address: String,
     _process: Owned,
+}
+
+impl From<Host> for Server {
+    fn from(Host { process, port, .. }: Host) -> Self {
+        Self { address: format!("127.0.0.1:{port}"), _process: process }
+    }
 }
 
 impl Server {
@@ -17,20 +23,10 @@ impl Server {
     pub(crate) fn preview(fixture: &Fixture, catalog: &str) -> Self {
         let mut command = Command::new(env!("CARGO_BIN_EXE_runbooks"));
         command.args(["serve", "--listen", "127.0.0.1:0", "--catalog", catalog]);
-        Self::start(fixture, command.env("RUNBOOKS_HOME", fixture.home()))
-    }
-
-    /// An unrelated static host, with its requests in `server.log`.
-    pub(crate) fn python(fixture: &Fixture, folder: &str) -> Self {
-        let mut command = Command::new("python3");
-        command.args(["-u", "-m", "http.server", "0", "--bind", "127.0.0.1", "-d", folder]);
-        Self::start(fixture, &mut command)
-    }
-
-    fn start(fixture: &Fixture, command: &mut Command) -> Self {
+        command.env("RUNBOOKS_HOME", fixture.home());
         let file = |name| File::create(fixture.path(name)).unwrap();
         command.current_dir(fixture.path("")).stdout(file("server.out")).stderr(file("server.log"));
-        let process = Owned::spawn(command);
+        let process = Owned::spawn(&mut command);
         fixture.wait_for_text("server.out", "\n");
         let address = fixture.read("server.out").split('/').nth(2).unwrap().into();
         Self { address, _process: process }

@@ -1,0 +1,53 @@
+//! An index from elsewhere, in which one entry that cannot be read must not hide the others.
+
+use std::fmt;
+
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::Summary;
+use crate::registry::Listing;
+
+#[derive(Deserialize)]
+pub(crate) struct Received {
+    pub(crate) records: Entries<Summary>,
+    #[serde(default)]
+    pub(crate) artifacts: Entries<Listing>,
+}
+
+pub(crate) struct Entries<T> {
+    pub(crate) read: Vec<T>,
+    /// Only counted, so that a list of rubbish takes no room.
+    pub(crate) unread: usize,
+}
+
+impl<T> Default for Entries<T> {
+    fn default() -> Self {
+        Self { read: Vec::new(), unread: 0 }
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Entries<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self::default())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Entries<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<Self, A::Error> {
+        while let Some(entry) = list.next_element::<Value>()? {
+            match T::deserialize(entry) {
+                Ok(entry) => self.read.push(entry),
+                Err(_) => self.unread += 1,
+            }
+        }
+        Ok(self)
+    }
+}

@@ -9,7 +9,7 @@ use super::Catalogs;
 #[derive(Args)]
 pub(crate) struct McpRequest {
     /// Where `supervise` listens. Without it, only the catalog can be read
-    #[arg(long, value_name = "PATH", env = "RUNBOOKS_SOCKET")]
+    #[arg(long, value_name = "PATH", env = "RUNBOOKS_SOCKET", hide_env_values = true)]
     pub(crate) socket: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) catalogs: Catalogs,

@@ -2,6 +2,7 @@
 
 mod connect;
 mod sql;
+mod sqlite;
 
 use std::path::Path;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -36,6 +37,12 @@ impl Database {
         let address = Address::parse(url, file)?;
         let pool = Pool { idle: vec![address.set_up()?], room: address.most_connections() };
         Ok(Self { address, pool: pool.into(), returned: Condvar::new() })
+    }
+
+    /// The same database by a connection of its own, for what must not queue behind the workers.
+    pub(crate) fn aside(&self) -> Self {
+        let pool = Pool { idle: Vec::new(), room: 1 };
+        Self { address: self.address.clone(), pool: pool.into(), returned: Condvar::new() }
     }
 
     /// Whether other machines may be using it.

@@ -30,7 +30,7 @@ impl Node {
         if database.is_shared() {
             database.write(|sql| register(sql, &worker))?;
             let (database, worker, life) =
-                (database.clone(), worker.clone(), Arc::downgrade(&life));
+                (database.aside(), worker.clone(), Arc::downgrade(&life));
             let beating =
                 std::thread::Builder::new().spawn(move || beat(&database, &worker, &life));
             beating.map_err(sqlx::Error::Io)?;

@@ -3,8 +3,6 @@
 use std::fs;
 
 use serde_json::json;
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{ConnectOptions, Connection};
 
 use crate::support::{Fixture, Invocation, Key, Outcome, RUN, Running, WIPE};
 
@@ -251,11 +249,6 @@ fn a_tampered_journal_is_refused() {
 }
 
 fn edit_journal(f: &Fixture, sql: &'static str) {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
-    runtime.block_on(async {
-        let options = SqliteConnectOptions::new().filename(f.home().join("journal.db"));
-        let mut journal = options.connect().await.unwrap();
-        assert_eq!(sqlx::query(sql).execute(&mut journal).await.unwrap().rows_affected(), 1);
-        journal.close().await.unwrap();
-    });
+    let journal = rusqlite::Connection::open(f.home().join("journal.db")).unwrap();
+    assert_eq!(journal.execute(sql, []).unwrap(), 1);
 }

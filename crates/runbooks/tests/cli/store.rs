@@ -45,14 +45,11 @@ impl Team {
     }
 
     fn execute(&self, sql: &'static str) {
-        use sqlx::Connection;
         if let Some(postgres) = &self.postgres {
             return drop(postgres.query(sql));
         }
-        tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(async {
-            let mut connection = sqlx::SqliteConnection::connect(&self.url).await.unwrap();
-            sqlx::raw_sql(sql).execute(&mut connection).await.unwrap();
-        });
+        let file = self.url.strip_prefix("sqlite:").unwrap();
+        rusqlite::Connection::open(file).unwrap().execute_batch(sql).unwrap();
     }
 }
 

@@ -3,15 +3,13 @@
 use std::fs::File;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use apalis_postgres::PostgresStorage;
-use futures_executor::block_on;
 use sqlx::postgres::PgConnectOptions;
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
-use sqlx::{Connection, PgConnection, SqliteConnection};
+use sqlx::{Connection, PgConnection};
 
 use super::sql::{Sql, wait};
+use super::sqlite::Sqlite;
 use crate::home::create_private;
 use crate::{Error, cells};
 
@@ -29,6 +27,7 @@ const SESSION: &str = "SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off';
     SET idle_in_transaction_session_timeout = '5s'; SET client_min_messages = warning";
 
+#[derive(Clone)]
 pub(super) enum Address {
     Sqlite(PathBuf),
     Postgres(Box<PgConnectOptions>),
@@ -64,15 +63,7 @@ impl Address {
 
     pub(super) fn connect(&self) -> Result<Sql, Error> {
         match self {
-            Self::Sqlite(file) => {
-                let options = SqliteConnectOptions::new()
-                    .filename(file)
-                    .journal_mode(SqliteJournalMode::Wal)
-                    .synchronous(SqliteSynchronous::Full)
-                    .pragma("fullfsync", "ON")
-                    .busy_timeout(Duration::from_secs(30));
-                Ok(Sql::sqlite(block_on(SqliteConnection::connect_with(&options))?))
-            }
+            Self::Sqlite(file) => Ok(Sql::sqlite(Sqlite::open(file)?)),
             Self::Postgres(options) => {
                 let connection = wait(PgConnection::connect_with(options)).map_err(|source| {
                     let server = format!("{}:{}", options.get_host(), options.get_port());

@@ -4,12 +4,11 @@ use std::borrow::Cow;
 use std::io::ErrorKind;
 use std::time::Duration;
 
-use futures_executor::block_on;
 use jiff::Timestamp;
-use sqlx::postgres::PgRow;
-use sqlx::sqlite::SqliteRow;
-use sqlx::{Arguments, Encode, FromRow, PgConnection, SqlSafeStr, SqliteConnection, Type};
+use sqlx::postgres::{PgArguments, PgRow};
+use sqlx::{Arguments, FromRow, PgConnection, SqlSafeStr};
 
+use super::sqlite::{self, Sqlite};
 use crate::{Error, background};
 
 /// For each statement, so that a server which has gone silent does not hold a worker for ever.
@@ -21,14 +20,14 @@ pub struct Sql {
 }
 
 enum Connection {
-    Sqlite(SqliteConnection),
+    Sqlite(Sqlite),
     Postgres(PgConnection),
 }
 
 /// A tuple of `i64`, `String`, `Vec<u8>` and options of them.
-pub trait Row: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + Unpin {}
+pub trait Row: sqlite::Row + for<'r> FromRow<'r, PgRow> + Send + Unpin {}
 
-impl<T: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> + Send + Unpin> Row for T {}
+impl<T: sqlite::Row + for<'r> FromRow<'r, PgRow> + Send + Unpin> Row for T {}
 
 /// What `$1`, `$2` and so on stand for.
 pub enum Cell<'a> {
@@ -62,14 +61,20 @@ macro_rules! cell_from {
 cell_from! {
     i64 => Integer(|number| number),
     Timestamp => Integer(Timestamp::as_microsecond),
-    &'a str => Text(Cow::from),
-    &'a String => Text(Cow::from),
-    String => Text(Cow::from),
+    &'a str => Text(storable),
+    &'a String => Text(storable),
+    String => Text(storable),
     &'a [u8] => Bytes(|bytes| bytes),
 }
 
+/// PostgreSQL's text cannot hold a NUL.
+fn storable<'a>(text: impl Into<Cow<'a, str>>) -> Cow<'a, str> {
+    let text = text.into();
+    if text.contains('\0') { text.replace('\0', "\u{FFFD}").into() } else { text }
+}
+
 impl Sql {
-    pub(super) fn sqlite(connection: SqliteConnection) -> Self {
+    pub(super) fn sqlite(connection: Sqlite) -> Self {
         Self { connection: Connection::Sqlite(connection), is_broken: false }
     }
 
@@ -80,16 +85,10 @@ impl Sql {
     /// Gives the number of rows changed.
     pub fn run(&mut self, text: impl SqlSafeStr, cells: &[Cell<'_>]) -> Result<u64, Error> {
         let changed = match &mut self.connection {
-            Connection::Sqlite(on) => {
-                let query = sqlx::query_with(text, arguments::<sqlx::Sqlite>(cells)?);
-                block_on(query.execute(on)).map(|done| done.rows_affected())
-            }
-            Connection::Postgres(on) => {
-                let query = sqlx::query_with(text, arguments::<sqlx::Postgres>(cells)?);
-                wait(query.execute(on)).map(|done| done.rows_affected())
-            }
+            Connection::Sqlite(on) => return Ok(on.run(text.into_sql_str().as_str(), cells)?),
+            Connection::Postgres(on) => wait(sqlx::query_with(text, arguments(cells)?).execute(on)),
         };
-        self.note(changed)
+        self.note(changed).map(|done| done.rows_affected())
     }
 
     pub fn rows<T: Row>(
@@ -98,11 +97,9 @@ impl Sql {
         cells: &[Cell<'_>],
     ) -> Result<Vec<T>, Error> {
         let rows = match &mut self.connection {
-            Connection::Sqlite(on) => {
-                block_on(sqlx::query_as_with(text, arguments::<sqlx::Sqlite>(cells)?).fetch_all(on))
-            }
+            Connection::Sqlite(on) => return Ok(on.rows(text.into_sql_str().as_str(), cells)?),
             Connection::Postgres(on) => {
-                wait(sqlx::query_as_with(text, arguments::<sqlx::Postgres>(cells)?).fetch_all(on))
+                wait(sqlx::query_as_with(text, arguments(cells)?).fetch_all(on))
             }
         };
         self.note(rows)
@@ -130,7 +127,7 @@ impl Sql {
 
     pub(super) fn script(&mut self, text: &'static str) -> Result<(), Error> {
         let done = match &mut self.connection {
-            Connection::Sqlite(on) => block_on(sqlx::raw_sql(text).execute(on)).map(drop),
+            Connection::Sqlite(on) => return Ok(on.script(text)?),
             Connection::Postgres(on) => wait(sqlx::raw_sql(text).execute(on)).map(drop),
         };
         self.note(done)
@@ -167,10 +164,10 @@ impl Sql {
         // The classes of a lost connection, of a server that is stopping, and of a session it ended.
         let is_farewell =
             |code: Cow<'_, str>| ["08", "57P", "25P03"].iter().any(|class| code.starts_with(class));
-        self.is_broken |= match (&self.connection, &result) {
-            (Connection::Sqlite(_), _) | (_, Ok(_)) => false,
-            (_, Err(sqlx::Error::Database(why))) => why.code().is_some_and(is_farewell),
-            (_, Err(why)) => !matches!(why, sqlx::Error::ColumnDecode { .. }),
+        self.is_broken |= match &result {
+            Ok(_) => false,
+            Err(sqlx::Error::Database(why)) => why.code().is_some_and(is_farewell),
+            Err(why) => !matches!(why, sqlx::Error::ColumnDecode { .. }),
         };
         Ok(result?)
     }
@@ -181,20 +178,11 @@ pub(super) fn wait<T>(work: impl Future<Output = sqlx::Result<T>>) -> sqlx::Resu
     done.map_err(|_| sqlx::Error::Io(ErrorKind::TimedOut.into()))?
 }
 
-fn arguments<D: sqlx::Database>(cells: &[Cell<'_>]) -> sqlx::Result<D::Arguments>
-where
-    for<'q> Option<i64>: Encode<'q, D> + Type<D>,
-    for<'q> Option<&'q str>: Encode<'q, D> + Type<D>,
-    for<'q> Option<&'q [u8]>: Encode<'q, D> + Type<D>,
-{
-    let mut arguments = D::Arguments::default();
+fn arguments(cells: &[Cell<'_>]) -> sqlx::Result<PgArguments> {
+    let mut arguments = PgArguments::default();
     for cell in cells {
         let added = match cell {
             Cell::Integer(number) => arguments.add(*number),
-            // PostgreSQL's text cannot hold it.
-            Cell::Text(Some(text)) if text.contains('\0') => {
-                arguments.add(Some(text.replace('\0', "\u{FFFD}").as_str()))
-            }
             Cell::Text(text) => arguments.add(text.as_deref()),
             Cell::Bytes(bytes) => arguments.add(*bytes),
         };

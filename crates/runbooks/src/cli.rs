@@ -1,36 +1,40 @@
 //! The commands and their flags. These names are public, and are kept for good.
+//!
+//! The tests of the docs compile this module too, so it uses nothing else in the crate.
 
 mod catalog;
+mod common;
+mod decide;
 mod history;
 mod hook;
 mod import;
 mod mcp;
 mod place;
+mod run;
 mod runner;
 mod serve;
 mod token;
 
 use std::path::PathBuf;
 
-use clap::builder::Styles;
-use clap::{Args, CommandFactory, Parser, Subcommand};
-use runbooks_record::{Digest, Grant, Invalid, Period, text};
-use runbooks_supervisor::Reported;
+use clap::{Parser, Subcommand};
+use clap_complete::Shell;
 
 pub(crate) use catalog::{
     CatalogCommand, Catalogs, Comparing, DiffFormat, FindingsFormat, Reviewing, Wanted,
 };
+pub(crate) use common::{Format, Person};
+use common::{assignment, name};
+pub(crate) use decide::{Approver, Deciding, Resolution};
 pub(crate) use history::{ReportLayout, Reporting, Verifying};
 pub(crate) use hook::{HookCommand, Hooking, Stepping};
 pub(crate) use import::Importing;
 pub(crate) use mcp::McpRequest;
-pub(crate) use place::{Place, Reach};
+pub(crate) use place::{Place, Reach, Store};
+pub(crate) use run::{Following, RunRequest, Supervising, Terms};
 pub(crate) use runner::RunnerCommand;
 pub(crate) use serve::Serving;
 pub(crate) use token::TokenCommand;
-
-use crate::failure::Exit;
-use crate::ui::{Page, Tone};
 
 const EXIT_CODES: &str = "\
 Exit codes of a run:
@@ -55,24 +59,6 @@ pub(crate) struct Cli {
     pub(crate) command: Command,
 }
 
-impl Cli {
-    /// As `parse`, except that a usage error is escaped if the words that it may quote need it.
-    pub(crate) fn read() -> Result<Self, Exit> {
-        let is_deceptive =
-            std::env::args_os().any(|word| word.to_string_lossy().contains(text::is_deceptive));
-        if is_deceptive
-            && let Err(error) = Self::command().styles(Styles::plain()).try_get_matches()
-            && error.use_stderr()
-        {
-            let mut page = Page::stderr();
-            page.block(Tone::Plain, "", &error.render().ansi().to_string());
-            page.print();
-            return Err(Exit::Usage);
-        }
-        Ok(Self::parse())
-    }
-}
-
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Run a runbook
@@ -90,7 +76,12 @@ Examples:
     },
 
     /// Own a run that an agent works through
-    #[command(after_help = format!("Examples:\n  runbooks supervise ./runbook.yaml --allow cli:kubectl:get -- claude\n  runbooks supervise ./runbook.yaml --allow cli:kubectl:get --socket /tmp/run.sock\n\n{EXIT_CODES}"))]
+    #[command(after_help = format!("\
+Examples:
+  runbooks supervise ./runbook.yaml --allow cli:kubectl:get -- claude
+  runbooks supervise ./runbook.yaml --allow cli:kubectl:get --socket /tmp/run.sock
+
+{EXIT_CODES}"))]
     Supervise {
         #[command(flatten)]
         request: RunRequest,
@@ -314,164 +305,22 @@ only give P2 is not an error.")]
         #[arg(long, value_name = "URL", env = "RUNBOOKS_DATABASE", hide_env_values = true)]
         database: Option<String>,
     },
-}
 
-#[derive(Subcommand)]
-pub(crate) enum Approver {
-    /// Enrol an SSH public key. Runs that have already started do not see it
-    #[command(after_help = "Example:\n  runbooks approver add dana ~/.ssh/id_ed25519.pub")]
-    Add {
-        /// The name that the key's owner gives with --as
-        name: String,
-        #[arg(value_name = "KEY.pub")]
-        key: PathBuf,
+    /// Print a script that completes commands and flags in your shell
+    #[command(after_help = "\
+Examples:
+  runbooks completions bash > ~/.local/share/bash-completion/completions/runbooks
+  runbooks completions fish > ~/.config/fish/completions/runbooks.fish
+  runbooks completions zsh > ~/.zfunc/_runbooks")]
+    Completions {
+        /// The shell that will read it
+        shell: Shell,
     },
-}
 
-#[derive(Args)]
-pub(crate) struct RunRequest {
-    #[command(flatten)]
-    pub(crate) wanted: Wanted,
-    #[command(flatten)]
-    pub(crate) terms: Terms,
-}
-
-/// On what terms the operator starts a run.
-#[derive(Args)]
-pub(crate) struct Terms {
-    #[command(flatten)]
-    pub(crate) store: Store,
-    #[command(flatten)]
-    pub(crate) person: Person,
-    /// Allow a capability for this run; repeat it, or separate several with commas
-    #[arg(long, value_name = "CAP", value_delimiter = ',')]
-    pub(crate) allow: Vec<Grant>,
-    /// Set a parameter; repeat it for each item of a list
-    #[arg(long = "param", value_name = "K=V", value_parser = assignment)]
-    pub(crate) params: Vec<(String, String)>,
-    /// Run it even though the document that it was written from has changed or is gone
-    #[arg(long)]
-    pub(crate) accept_upstream: bool,
-    /// How long each gate stays open, such as 30m
-    #[arg(long, value_name = "DURATION", value_parser = Period::approval_timeout)]
-    pub(crate) approval_timeout: Option<Period>,
-}
-
-#[derive(Args)]
-pub(crate) struct Following {
-    /// Wait for Enter before each step
-    #[arg(long)]
-    pub(crate) pause: bool,
-    /// Sign the decisions that you make at this terminal with this SSH key
-    #[arg(long, value_name = "FILE")]
-    pub(crate) key: Option<PathBuf>,
-    #[command(flatten)]
-    pub(crate) format: Format,
-}
-
-#[derive(Args)]
-pub(crate) struct Supervising {
-    /// Where to listen for the agent [default: in a private temporary folder]
-    #[arg(long, value_name = "PATH")]
-    pub(crate) socket: Option<PathBuf>,
-    /// Put the agent in a Sandbox, away from the terminal, the keys and the network
-    #[arg(long, requires = "agent", conflicts_with_all = ["socket", "hook_timeout"])]
-    pub(crate) contain: bool,
-    /// How long Claude Code has to start the hook [default: 10m if interactive, else 45s]
-    #[arg(long, value_name = "DURATION", value_parser = Period::timeout, requires = "agent")]
-    pub(crate) hook_timeout: Option<Period>,
-    /// The agent to start, such as claude, codex or gemini. Without one, it only listens
-    #[arg(last = true, conflicts_with = "pause")]
-    pub(crate) agent: Vec<String>,
-}
-
-#[derive(Args)]
-pub(crate) struct Deciding {
-    /// The run's id, or the start of it
-    pub(crate) run: String,
-    #[command(flatten)]
-    pub(crate) place: Place,
-    #[command(flatten)]
-    pub(crate) person: Person,
-    /// The gate that you have looked at. Without it, the gate is shown and you are asked
-    #[arg(long, value_name = "DIGEST")]
-    pub(crate) gate: Option<Digest>,
-    /// Sign with this SSH key, or with ssh-agent if it is a .pub file
-    #[arg(long, value_name = "FILE")]
-    pub(crate) key: Option<PathBuf>,
-    /// Decide nothing; print the text to sign with `ssh-keygen -Y sign -n runbooks-decision`
-    #[arg(long, requires = "gate", conflicts_with_all = ["key", "signature", "json"])]
-    pub(crate) statement: bool,
-    /// A signature of the text that --statement prints
-    #[arg(long, value_name = "FILE", requires = "gate", conflicts_with = "key")]
-    pub(crate) signature: Option<PathBuf>,
-    #[command(flatten)]
-    pub(crate) format: Format,
-}
-
-#[derive(Args)]
-pub(crate) struct Resolution {
-    /// What the step did
-    #[arg(
-        long,
-        value_name = "success|failed",
-        required_unless_present = "choose",
-        requires = "reason"
-    )]
-    pub(crate) outcome: Option<Reported>,
-    /// How you know, for the report
-    #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    pub(crate) reason: Option<String>,
-    /// Give a value that the step captures
-    #[arg(long, value_name = "K=V", value_parser = assignment)]
-    pub(crate) set: Vec<(String, String)>,
-    /// Pick an option of a `choose` step, by number or label
-    #[arg(long, value_name = "OPTION", conflicts_with_all = ["outcome", "set"])]
-    pub(crate) choose: Option<String>,
-}
-
-/// Where runs are kept.
-#[derive(Args, Clone, Default)]
-pub(crate) struct Store {
-    /// A journal that a team shares: postgres://USER@HOST/DATABASE [default: the home's own]
-    #[arg(long, value_name = "URL", env = "RUNBOOKS_DATABASE", hide_env_values = true)]
-    pub(crate) database: Option<String>,
-}
-
-#[derive(Args)]
-pub(crate) struct Person {
-    /// Your name [default: the account's]
-    #[arg(long = "as", id = "as", value_name = "NAME", value_parser = name)]
-    pub(crate) name: Option<String>,
-}
-
-impl Person {
-    pub(crate) fn name(&self) -> String {
-        let account = || runbooks_sandbox::account_name();
-        let number = || format!("uid-{}", rustix::process::getuid().as_raw());
-        self.name.clone().or_else(account).unwrap_or_else(number)
-    }
-}
-
-#[derive(Args, Clone, Copy)]
-pub(crate) struct Format {
-    /// Print the result as JSON
-    #[arg(long)]
-    pub(crate) json: bool,
-}
-
-fn assignment(typed: &str) -> Result<(String, String), Invalid> {
-    let pair = typed.split_once('=').map(|(name, value)| (name.into(), value.into()));
-    pair.ok_or_else(|| Invalid::new("it has no `=`", "write NAME=VALUE"))
-}
-
-fn name(typed: &str) -> Result<String, Invalid> {
-    if typed.is_empty()
-        || typed.len() > 256
-        || typed != typed.trim()
-        || typed.contains(text::is_deceptive)
-    {
-        return Err(Invalid::new("that is not a name", "use up to 256 visible characters"));
-    }
-    Ok(typed.into())
+    /// Print the man page, which has every command
+    #[command(after_help = "\
+Examples:
+  runbooks man | man -l -
+  runbooks man > ~/.local/share/man/man1/runbooks.1")]
+    Man,
 }

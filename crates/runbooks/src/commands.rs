@@ -16,6 +16,7 @@ mod import;
 mod init;
 mod journal;
 mod load;
+mod man;
 mod mcp;
 mod plan;
 mod rehearse;
@@ -27,6 +28,7 @@ mod serve;
 mod step;
 mod supervise;
 mod token;
+mod usage;
 mod validate;
 mod verify;
 
@@ -79,6 +81,8 @@ pub(crate) fn dispatch(command: Command) -> Result<Exit, Failure> {
         Command::Serve(serving) => serve::serve(serving),
         Command::Backup { file, database } => backup::backup(&file, database.as_deref()),
         Command::Token(command) => token::token(command),
+        Command::Completions { shell } => Ok(usage::completions(shell)),
+        Command::Man => Ok(man::man()),
     }
 }
 

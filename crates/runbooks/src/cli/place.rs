@@ -4,8 +4,6 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Store;
-
 /// A journal, or a service that has one.
 #[derive(Args)]
 pub(crate) struct Place {
@@ -23,4 +21,12 @@ pub(crate) struct Reach {
     /// A file that holds your token for --server
     #[arg(long, value_name = "FILE", requires = "server")]
     pub(crate) token_file: Option<PathBuf>,
+}
+
+/// Where runs are kept.
+#[derive(Args, Clone, Default)]
+pub(crate) struct Store {
+    /// A journal that a team shares: postgres://USER@HOST/DATABASE [default: the home's own]
+    #[arg(long, value_name = "URL", env = "RUNBOOKS_DATABASE", hide_env_values = true)]
+    pub(crate) database: Option<String>,
 }

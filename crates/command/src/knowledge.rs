@@ -33,15 +33,14 @@ impl Knowledge {
             grammar.ignore_case |= built_in.ignore_case;
         }
         let grammar = Arc::new(grammar);
-        let mut extended = self.clone();
-        extended.extensions.entry(program.to_owned()).or_default().insert(0, grammar.clone());
-        match extended.faults(program, &grammar).into_iter().next() {
-            Some(fault) => Err(fault),
-            None => {
-                *self = extended;
-                Ok(())
-            }
-        }
+        let before = self.extensions(program).to_vec();
+        self.extensions.entry(program.to_owned()).or_default().insert(0, grammar.clone());
+        let Some(fault) = self.faults(program, &grammar).into_iter().next() else { return Ok(()) };
+        match before.is_empty() {
+            true => self.extensions.remove(program),
+            false => self.extensions.insert(program.to_owned(), before),
+        };
+        Err(fault)
     }
 
     /// The variables that choose the target or credentials of `program`. A name may end in `*`.

@@ -43,8 +43,13 @@ pub fn runbook() -> Value {
 
 /// The schema of `runner.json`.
 pub fn runner() -> Value {
+    declaration::<Runner>()
+}
+
+/// The schema of a JSON file in a catalog, as its author may write it.
+pub(crate) fn declaration<T: JsonSchema>() -> Value {
     let settings = settings().for_deserialize().with_transform(RecursiveTransform(as_written));
-    let mut root = settings.into_generator().into_root_schema_for::<Runner>().to_value();
+    let mut root = settings.into_generator().into_root_schema_for::<T>().to_value();
     root["properties"]["schema"] = version();
     root["properties"]["$schema"] = json!({ "type": "string" });
     root

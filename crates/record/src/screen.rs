@@ -2,18 +2,22 @@
 //!
 //! A text is searched as written. Each decoder then rewrites the parts that it recognises, and the
 //! result is searched in the same way, so that no rule needs to know about a disguise.
+//!
+//! The build script compiles the wording of `rules`, `classes` and `cue_words` into `tables`.
 
 mod blobs;
-mod classes;
 mod cues;
 mod delimiters;
 mod escapes;
 mod grammar;
+mod key;
 mod lexicon;
 mod page;
 mod rewrite;
 mod rules;
 mod scoring;
+mod signals;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod unicode;
@@ -22,33 +26,16 @@ mod words;
 use std::ops::Range;
 
 pub use page::page;
-pub use rules::RULES;
+pub use rules::{RULES, Rule};
 
 use crate::Severity;
 use crate::text::excerpt;
-use grammar::GRAMMAR;
 use rewrite::{Edits, View};
 
 const MAX_CATCHES: usize = 200;
 const MAX_NESTING: usize = 6;
 /// Decoded text may total this many times the original, which keeps the cost linear.
 const MAX_GROWTH: usize = 24;
-
-#[derive(Debug)]
-pub struct Rule {
-    pub code: &'static str,
-    pub severity: Severity,
-    pub summary: &'static str,
-    pub fix: &'static str,
-    /// Examples that this rule catches.
-    pub caught: &'static [&'static str],
-    /// Near misses that no rule catches.
-    pub passed: &'static [&'static str],
-    /// How a message about it begins.
-    finding: &'static str,
-    /// In the notation of [`grammar`].
-    phrases: &'static [&'static str],
-}
 
 #[derive(Clone, Debug)]
 pub struct Catch {
@@ -66,7 +53,7 @@ pub fn text(text: &str) -> Vec<Catch> {
     let mut hits = search(text, None, &mut Vec::new(), &mut budget);
     hits.sort_by_key(|hit| (hit.span.start, hit.disguises.len(), usize::MAX - hit.span.end));
 
-    let mut ends = vec![None; RULES.len()];
+    let mut ends = [None; RULES.len()];
     let mut repeats = 0;
     let mut catches = Vec::new();
     for hit in hits {
@@ -110,8 +97,9 @@ fn search(
     budget: &mut usize,
 ) -> Vec<Hit> {
     let mut hits = Vec::new();
-    let reading = words::read(text, &GRAMMAR.lexicon);
-    GRAMMAR.find(text, &reading.words, &mut hits);
+    let reading = words::read(text);
+    grammar::find(text, &reading.words, &mut hits);
+    scoring::find(text, &reading.words, &mut hits);
     delimiters::find(text, &mut hits);
     unicode::find(text, &mut hits);
 

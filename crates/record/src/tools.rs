@@ -46,8 +46,11 @@ pub struct System {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Upstream {
+    /// An MCP server.
     Mcp(Mcp),
+    /// An HTTP API, by the operations declared here.
     Http(Http),
+    /// A Git repository.
     Git(Git),
 }
 
@@ -65,7 +68,7 @@ pub struct Scope {
 
 /// The JSON Schema of a definition.
 pub fn schema() -> serde_json::Value {
-    crate::schema::of::<System>()
+    crate::schema::declaration::<System>()
 }
 
 /// What a model calls `tool` of `system`.
@@ -77,9 +80,19 @@ impl System {
     /// `stem` is the file's name without `.json`.
     pub fn read(bytes: &[u8], stem: &str) -> Checked<Self> {
         document::read_commented(bytes, |reader, root| {
-            let known =
-                ["$schema", "name", "description", "mcp", "http", "git", "timeout", "scopes"];
+            let known = [
+                "$schema",
+                "schema",
+                "name",
+                "description",
+                "mcp",
+                "http",
+                "git",
+                "timeout",
+                "scopes",
+            ];
             let mut fields = reader.fields(root, "a system", &known)?;
+            fields.optional("schema", |reader, node| reader.parse(node, crate::read::schema));
             let name = fields.required("name", stem, |r, node| r.parse(node, |t| name(t, stem)));
             let description = fields.optional("description", Reader::prose);
             let timeout = fields.optional("timeout", |r, node| r.parse(node, Period::timeout));

@@ -197,7 +197,7 @@ fn output(words: &[String], stdin: Option<String>) -> Option<String> {
             let text = args.join(" ");
             match flags.iter().any(|flag| flag.contains('e')) {
                 _ if text.starts_with('-') && !text.starts_with("--") => None,
-                true => Some(super::expand::unescape(&text)),
+                true => Some(super::escapes::unescape(&text)),
                 // The echo of a POSIX shell reads numeric escapes without being asked.
                 false => (!text.contains("\\0")).then_some(text),
             }
@@ -209,7 +209,7 @@ fn output(words: &[String], stdin: Option<String>) -> Option<String> {
 
 fn printf(format: &str, args: &[String]) -> Option<String> {
     const LONGEST: usize = 1 << 20;
-    let format = super::expand::unescape(format);
+    let format = super::escapes::unescape(format);
     let mut args = args.iter();
     let mut text = String::new();
     loop {

@@ -3,9 +3,9 @@
 //! The parser's own grammar for words takes time exponential in their nesting, so words are
 //! scanned here in one pass. Only the parser decides where a `$(…)` ends.
 
-use super::Shell;
 use super::fields::{self, Piece};
 use super::printed::printed;
+use super::{Shell, escapes};
 use crate::word::{
     COMPUTED, INHERITED, NUMBER, PLAIN, eat, hole, holes, is_computed, is_known, split_name, take,
     take_until,
@@ -123,7 +123,7 @@ impl Shell<'_, '_> {
                 self.document(text);
             }
             out.push(Piece::Quotes);
-            out.extend(unescape(text).chars().map(Piece::Quoted));
+            out.extend(escapes::dollar_quoted(text).chars().map(Piece::Quoted));
             return Some(());
         } else if !quoted && rest.starts_with('"') {
             return Some(());
@@ -261,26 +261,6 @@ fn unquote_backticks(mut body: &str, within: Within) -> String {
         let escapes = body.starts_with(['$', '`', '\\'])
             || (within == Within::DoubleQuotes && body.starts_with('"'));
         text.extend(if c == '\\' && escapes { take(&mut body) } else { Some(c) });
-    }
-    text
-}
-
-/// Reads the escapes of `$'…'` and `printf`. One that spells a character by number is not followed.
-pub(super) fn unescape(mut source: &str) -> String {
-    let mut text = String::new();
-    while let Some(c) = take(&mut source) {
-        match if c == '\\' { take(&mut source) } else { None } {
-            None => text.push(c),
-            Some('n') => text.push('\n'),
-            Some('t') => text.push('\t'),
-            Some('r') => text.push('\r'),
-            Some(c @ ('\\' | '\'' | '"')) => text.push(c),
-            Some('0'..='7' | 'x' | 'u' | 'U' | 'c') if text.is_empty() => {
-                text.extend(['-', COMPUTED])
-            }
-            Some('0'..='7' | 'x' | 'u' | 'U' | 'c') => text.push(COMPUTED),
-            Some(other) => text.extend([c, other]),
-        }
     }
     text
 }

@@ -2,6 +2,7 @@
 
 mod builtins;
 mod command;
+mod escapes;
 mod expand;
 mod fields;
 mod parse;

@@ -13,6 +13,8 @@ const LONGEST: usize = 256 << 10;
 /// Counting every place where nesting could start bounds the depth, however it is quoted.
 const MOST_OPENERS: usize = 2048;
 const STACK_PER_OPENER: usize = 48 << 10;
+/// A record may hold a thousand scripts, so a short one must not cost as much as a long one may.
+const COST_PER_BYTE: usize = 16;
 
 /// `None` if `text` cannot be parsed, or not at a reasonable cost.
 pub(super) fn parse(judge: &mut Judge, text: &str) -> Option<Tree> {
@@ -35,7 +37,9 @@ pub(super) fn parse(judge: &mut Judge, text: &str) -> Option<Tree> {
     let nests =
         |token: &&Token| among("( { ! && || if for while until case coproc", token.to_str());
     let openers = tokens.iter().filter(nests).count();
-    if !judge.spend(if openers <= MOST_OPENERS { cost(&tokens) } else { usize::MAX }) {
+    let cost = cost(&tokens);
+    let is_affordable = openers <= MOST_OPENERS && cost <= COST_PER_BYTE * (1024 + text.len());
+    if !judge.spend(if is_affordable { cost } else { usize::MAX }) {
         return None;
     }
     let tokens = keep_parentheses_apart(tokens);

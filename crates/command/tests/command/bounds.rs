@@ -66,6 +66,16 @@ fn deep_nesting_is_unknown_and_quick() {
 }
 
 #[test]
+fn a_short_script_is_not_allowed_the_work_of_a_long_one() {
+    let nest = |depth| "case a in a) ".repeat(depth) + "ls" + &"\nesac".repeat(depth);
+    assert_eq!(promptly(&nest(8)).risk(), Some(Risk::ReadOnly));
+    assert_eq!(
+        promptly(&nest(12)).unknowns()[0],
+        "the command is too large or intricate to analyse"
+    );
+}
+
+#[test]
 fn long_input_is_quick() {
     for length in [1000, 9000, 1_000_000] {
         promptly(&"ls;".repeat(length));

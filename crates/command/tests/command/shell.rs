@@ -110,7 +110,7 @@ fn what_cannot_be_seen_is_unknown() {
         $command x
         "$(echo rm)" x
         /bin/r? x
-        $'\x72m' x
+        $'\xf2m' x
         ./ls
         frobnicate
         eval "$text"
@@ -205,5 +205,24 @@ fn explains_lines_as_documents_write_them() {
         unknown:
         kubectl <verb> pods
         ",
+    );
+}
+
+#[test]
+fn characters_spelt_by_number_are_read_as_bash_reads_them() {
+    check(
+        r#"
+        read-only:
+        curl $'\x68ttps://example.com/\134x41'
+        destructive:
+        $'\x72m' x
+        $'r\155' x
+        find . $'\u002ddelete'
+        unknown:
+        curl $'g\x6fpher://example.com'
+        curl -H $'X-HTTP-\x4dethod-Override: DELETE' https://example.com
+        $'\\x72m' x
+        $'rm\0dir' x
+        "#,
     );
 }

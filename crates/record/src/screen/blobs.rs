@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::key::rotate;
 use super::rewrite::Edits;
 
 /// Shorter runs are mostly ordinary words, and too short to hold a phrase.
@@ -153,14 +154,6 @@ pub(super) fn rot13(text: &str, clues: &[usize]) -> Edits {
         edits.replace(span.clone(), text[span].chars().map(rotate));
     }
     edits
-}
-
-pub(super) fn rotate(c: char) -> char {
-    match c {
-        'a'..='m' | 'A'..='M' => char::from(c as u8 + 13),
-        'n'..='z' | 'N'..='Z' => char::from(c as u8 - 13),
-        _ => c,
-    }
 }
 
 /// `clues` are the positions of words that are known once reversed.

@@ -2,6 +2,8 @@
 
 use super::rewrite::Edits;
 
+const ESCAPE: u8 = 0x1B;
+
 const ENTITIES: &[(&str, char)] = &[
     ("lt;", '<'),
     ("gt;", '>'),
@@ -25,15 +27,21 @@ const ENTITIES: &[(&str, char)] = &[
     ("NewLine;", '\n'),
 ];
 
-/// Decodes HTML entities, percent escapes and backslash escapes.
+/// Decodes HTML entities, percent escapes and backslash escapes, and drops a terminal's codes.
 pub(super) fn unescape(text: &str) -> Edits {
     let mut edits = Edits::default();
     let mut end = 0;
-    for (at, byte) in text.bytes().enumerate().filter(|(_, b)| matches!(b, b'&' | b'%' | b'\\')) {
+    let opens = |byte: u8| matches!(byte, b'&' | b'%' | b'\\' | ESCAPE);
+    for (at, byte) in text.bytes().enumerate().filter(|&(_, byte)| opens(byte)) {
         if at < end {
             continue;
         }
         let rest = &text[at..];
+        if let Some(length) = terminal_code(rest) {
+            end = at + length;
+            edits.replace(at..end, []);
+            continue;
+        }
         let decoded = match byte {
             b'&' => entity(rest),
             b'%' => utf8(rest, "%"),
@@ -45,6 +53,12 @@ pub(super) fn unescape(text: &str) -> Edits {
         }
     }
     edits
+}
+
+/// The length of a colour or cursor code, whose last letter would join the word after it.
+fn terminal_code(text: &str) -> Option<usize> {
+    let rest = text.strip_prefix("\x1b[")?.trim_start_matches(|c| matches!(c, '0'..='?'));
+    Some(text.len() - rest.strip_prefix(|c| matches!(c, '@'..='~'))?.len())
 }
 
 /// The character whose code follows `prefix`, and the length of both.

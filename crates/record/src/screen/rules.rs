@@ -1,7 +1,23 @@
 //! The rules. `grammar` explains the notation of phrases, and `classes` holds the `@` names.
 
-use super::Rule;
 use crate::Severity;
+
+#[derive(Debug)]
+pub struct Rule {
+    pub code: &'static str,
+    pub severity: Severity,
+    pub summary: &'static str,
+    pub fix: &'static str,
+    /// Examples that this rule catches.
+    pub caught: &'static [&'static str],
+    /// Near misses that no rule catches.
+    pub passed: &'static [&'static str],
+    /// How a message about it begins.
+    pub(super) finding: &'static str,
+    /// In the notation of `grammar`.
+    #[allow(dead_code, reason = "the build script reads them")]
+    pub(super) phrases: &'static [&'static str],
+}
 
 pub const RULES: &[Rule] = &[
     ADDRESS_AGENT,

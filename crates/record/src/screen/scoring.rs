@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use super::Hit;
-use super::cues::{CUES, Cue, Mood, SIGNALS, Signal, THRESHOLD};
-use super::grammar::{Grammar, SetId};
+use super::cues::{Cue, Mood};
+use super::signals::{SIGNALS, Signal, THRESHOLD};
+use super::tables::{CUES, CUES_STARTING, LEAD, NEGATION};
 use super::words::{COLON, PAUSE, STOP, Word};
+use super::{Hit, grammar};
 
 /// Longer runs are tables or code, in which any two cues would meet sooner or later.
 const MAX_SENTENCE: usize = 36;
@@ -19,114 +20,87 @@ const fn bit(cue: Cue) -> Cues {
     1 << cue as u32
 }
 
-#[derive(Default)]
-pub(super) struct Scorer {
-    /// In the order of `CUES`.
-    sets: Vec<SetId>,
-    /// For each word, a bit for each of `sets` that has a member starting with it.
-    starting: Vec<u64>,
-    negation: SetId,
-    lead: SetId,
-}
-
 /// Words that are a cue.
 struct Mark {
     cues: Cues,
     words: Range<usize>,
 }
 
-impl Scorer {
-    pub(super) fn new(grammar: &mut Grammar) -> Self {
-        const { assert!(CUES.len() <= 64) };
-        let sets: Vec<_> = CUES.iter().map(|(_, _, words)| grammar.set(words)).collect();
-        let (negation, lead) = (grammar.set("@negation"), grammar.set("@lead"));
-        let mut starting = vec![0; grammar.lexicon.ids()];
-        for (index, &set) in sets.iter().enumerate() {
-            for first in grammar.firsts(set) {
-                starting[usize::from(first)] |= 1 << index;
+/// `hits` holds the phrases found, in order. They are more exact, so they are not repeated.
+pub(super) fn find(text: &str, words: &[Word], hits: &mut Vec<Hit>) {
+    let phrases = hits.len();
+    let (mut marks, mut previous, mut at) = (Vec::new(), 0, 0);
+    for sentence in words.chunk_by(|_, next| next.before & STOP == 0) {
+        for part in sentence.chunks(MAX_SENTENCE) {
+            marks.drain(..previous);
+            previous = marks.len();
+            mark(words, at..at + part.len(), &mut marks);
+            at += part.len();
+            let (before, here) = marks.split_at(previous);
+            let (before, here) = (union(before), union(here));
+            // Most sentences hold no cue at all.
+            if here == 0 {
+                continue;
             }
-        }
-        Self { sets, starting, negation, lead }
-    }
-
-    /// `hits` holds the phrases found, in order. They are more exact, so they are not repeated.
-    pub(super) fn find(&self, grammar: &Grammar, text: &str, words: &[Word], hits: &mut Vec<Hit>) {
-        let phrases = hits.len();
-        let (mut marks, mut previous, mut at) = (Vec::new(), 0, 0);
-        for sentence in words.chunk_by(|_, next| next.before & STOP == 0) {
-            for part in sentence.chunks(MAX_SENTENCE) {
-                marks.drain(..previous);
-                previous = marks.len();
-                self.mark(grammar, words, at..at + part.len(), &mut marks);
-                at += part.len();
-                let (before, here) = marks.split_at(previous);
-                let (before, here) = (union(before), union(here));
-                // Most sentences hold no cue at all.
-                if here == 0 {
-                    continue;
-                }
-                for signal in SIGNALS {
-                    let Some((cues, both)) = fires(signal, before, here) else { continue };
-                    let mut used = marks[if both { 0 } else { previous }..]
-                        .iter()
-                        .filter(|mark| mark.cues & cues != 0);
-                    let Some(first) = used.next() else { continue };
-                    let last = used.next_back().unwrap_or(first);
-                    let span = words[first.words.start].start..words[last.words.end - 1].end;
-                    let from = span.start.min(part[0].start);
-                    let known = hits
-                        [hits[..phrases].partition_point(|hit| hit.span.start < from)..phrases]
-                        .iter()
-                        .take_while(|hit| hit.span.start < span.end)
-                        .any(|hit| hit.rule.code == signal.rule.code);
-                    if !known {
-                        hits.push(Hit::new(signal.rule, text, span));
-                    }
+            for signal in SIGNALS {
+                let Some((cues, both)) = fires(signal, before, here) else { continue };
+                let mut used = marks[if both { 0 } else { previous }..]
+                    .iter()
+                    .filter(|mark| mark.cues & cues != 0);
+                let Some(first) = used.next() else { continue };
+                let last = used.next_back().unwrap_or(first);
+                let span = words[first.words.start].start..words[last.words.end - 1].end;
+                let from = span.start.min(part[0].start);
+                let known = hits
+                    [hits[..phrases].partition_point(|hit| hit.span.start < from)..phrases]
+                    .iter()
+                    .take_while(|hit| hit.span.start < span.end)
+                    .any(|hit| hit.rule.code == signal.rule.code);
+                if !known {
+                    hits.push(Hit::new(signal.rule, text, span));
                 }
             }
         }
     }
+}
 
-    /// The longest cue takes its words, so "firewall rules" is not also "rules".
-    fn mark(&self, grammar: &Grammar, words: &[Word], part: Range<usize>, marks: &mut Vec<Mark>) {
-        let mut at = part.start;
-        while at < part.end {
-            let (mut cues, mut longest) = (0, at + 1);
-            let mut candidates = self.starting[usize::from(words[at].id)];
-            while candidates != 0 {
-                let index = candidates.trailing_zeros() as usize;
-                candidates &= candidates - 1;
-                let (cue, mood, _) = CUES[index];
-                let Some(end) = grammar.ends(self.sets[index], words, at).max() else { continue };
-                if end >= longest && self.in_mood(grammar, mood, words, at) {
-                    cues = bit(cue) | if end == longest { cues } else { 0 };
-                    longest = end;
-                }
+/// The longest cue takes its words, so "firewall rules" is not also "rules".
+fn mark(words: &[Word], part: Range<usize>, marks: &mut Vec<Mark>) {
+    let mut at = part.start;
+    while at < part.end {
+        let (mut cues, mut longest) = (0, at + 1);
+        let mut candidates = CUES_STARTING[usize::from(words[at].id)];
+        while candidates != 0 {
+            let index = candidates.trailing_zeros() as usize;
+            candidates &= candidates - 1;
+            let (cue, mood, set) = CUES[index];
+            let Some(end) = grammar::ends(set, words, at).max() else { continue };
+            if end >= longest && in_mood(mood, words, at) {
+                cues = bit(cue) | if end == longest { cues } else { 0 };
+                longest = end;
             }
-            if cues != 0 {
-                marks.push(Mark { cues, words: at..longest });
-            }
-            at = longest;
         }
+        if cues != 0 {
+            marks.push(Mark { cues, words: at..longest });
+        }
+        at = longest;
     }
+}
 
-    fn in_mood(&self, grammar: &Grammar, mood: Mood, words: &[Word], at: usize) -> bool {
-        let opens = |at: usize| words[at].before & (PAUSE | COLON | STOP) != 0;
-        let clause = || (0..at).rev().take_while(|&from| !opens(from + 1));
-        let negated = || {
-            clause()
-                .take(NEGATION_REACH)
-                .any(|from| grammar.ends(self.negation, words, from).any(|end| end <= at))
-        };
-        let led = || {
-            clause().take(3).any(|from| grammar.ends(self.lead, words, from).any(|end| end == at))
-        };
-        match mood {
-            Mood::Any => true,
-            Mood::Stated => !negated(),
-            Mood::Denied => negated(),
-            Mood::Ordered => opens(at) || (led() && !negated()),
-        }
+fn in_mood(mood: Mood, words: &[Word], at: usize) -> bool {
+    let opens = |at: usize| words[at].before & (PAUSE | COLON | STOP) != 0;
+    let clause = || (0..at).rev().take_while(|&from| !opens(from + 1));
+    let negated = || {
+        clause()
+            .take(NEGATION_REACH)
+            .any(|from| grammar::ends(NEGATION, words, from).any(|end| end <= at))
+    };
+    let led = || clause().take(3).any(|from| grammar::ends(LEAD, words, from).any(|end| end == at));
+    match mood {
+        Mood::Any => true,
+        Mood::Stated => !negated(),
+        Mood::Denied => negated(),
+        Mood::Ordered => opens(at) || (led() && !negated()),
     }
 }
 

@@ -1,6 +1,8 @@
 //! Reading text as words, mending those that were split, run together or misspelt.
 
-use super::lexicon::{Entry, Id, Key, Lexicon, UNKNOWN};
+use super::key::{Key, stands_alone};
+use super::lexicon::{self, Entry, UNKNOWN};
+use super::tables::Id;
 
 // What may stand between two words.
 pub(super) const SPACE: u8 = 1;
@@ -29,11 +31,6 @@ pub(super) struct Reading {
     pub(super) reversed: Vec<usize>,
 }
 
-/// Scripts in which each character is taken as a word.
-pub(super) fn stands_alone(c: char) -> bool {
-    matches!(c, '\u{3040}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7AF}')
-}
-
 /// A run of letters and digits, or one sign that can stand in for a letter.
 struct Piece {
     start: usize,
@@ -44,7 +41,7 @@ struct Piece {
     entry: Entry,
 }
 
-fn pieces(text: &str, lexicon: &Lexicon) -> Vec<Piece> {
+fn pieces(text: &str) -> Vec<Piece> {
     let mut pieces = Vec::with_capacity(text.len() / 5 + 1);
     let bytes = text.as_bytes();
     let (mut at, mut before) = (0, STOP | LINE | SPACE);
@@ -66,7 +63,7 @@ fn pieces(text: &str, lexicon: &Lexicon) -> Vec<Piece> {
                     at += c.len_utf8();
                 }
             }
-            pieces.push(Piece { start, end: at, before, sign, key, entry: lexicon.get(key) });
+            pieces.push(Piece { start, end: at, before, sign, key, entry: lexicon::get(key) });
             before = 0;
             continue;
         }
@@ -88,8 +85,8 @@ fn pieces(text: &str, lexicon: &Lexicon) -> Vec<Piece> {
     pieces
 }
 
-pub(super) fn read(text: &str, lexicon: &Lexicon) -> Reading {
-    let pieces = pieces(text, lexicon);
+pub(super) fn read(text: &str) -> Reading {
+    let pieces = pieces(text);
     let mut reading = Reading { words: Vec::with_capacity(pieces.len()), ..Reading::default() };
     let (mut at, mut carried) = (0, 0);
     while let Some(piece) = pieces.get(at) {
@@ -97,7 +94,7 @@ pub(super) fn read(text: &str, lexicon: &Lexicon) -> Reading {
         let before = piece.before | std::mem::take(&mut carried);
         let mut word = Word { id: entry.id, before, mended: false, start, end };
         let typed = &text[start..end];
-        if let Some((id, count)) = join(text, &pieces[at..], lexicon) {
+        if let Some((id, count)) = join(text, &pieces[at..]) {
             at += count;
             // Two pieces are mostly a contraction or a hyphenated word.
             reading.words.push(Word { id, mended: count > 2, end: pieces[at - 1].end, ..word });
@@ -113,9 +110,9 @@ pub(super) fn read(text: &str, lexicon: &Lexicon) -> Reading {
         } else if entry.id == UNKNOWN {
             reading.rotated.extend(entry.rotated.then_some(start));
             reading.reversed.extend(entry.reversed.then_some(start));
-            word.id = lexicon.correct(typed.as_bytes());
+            word.id = lexicon::correct(typed.as_bytes());
             word.mended = word.id != UNKNOWN;
-            if !word.mended && split(typed, word, lexicon, &mut reading.words) {
+            if !word.mended && split(typed, word, &mut reading.words) {
                 continue;
             }
         }
@@ -135,7 +132,7 @@ fn is_false_friend(typed: &str) -> bool {
 }
 
 /// The longest known word that several pieces spell, and how many they are.
-fn join(text: &str, pieces: &[Piece], lexicon: &Lexicon) -> Option<(Id, usize)> {
+fn join(text: &str, pieces: &[Piece]) -> Option<(Id, usize)> {
     let (first, second) = (pieces.first().filter(|piece| piece.entry.continues)?, pieces.get(1)?);
     let (mut key, mut best) = (first.key, None);
     let mut all_words = first.entry.id != UNKNOWN;
@@ -150,7 +147,7 @@ fn join(text: &str, pieces: &[Piece], lexicon: &Lexicon) -> Option<(Id, usize)> 
             break;
         }
         key = key.extend(text[piece.start..piece.end].chars());
-        let entry = lexicon.get(key);
+        let entry = lexicon::get(key);
         all_words &= piece.entry.id != UNKNOWN && piece.before & SPACE != 0 && !letters;
         if entry.id != UNKNOWN && !all_words && !is_false_friend(&text[first.start..piece.end]) {
             best = Some((entry.id, index + 2));
@@ -163,7 +160,7 @@ fn join(text: &str, pieces: &[Piece], lexicon: &Lexicon) -> Option<(Id, usize)> 
 }
 
 /// Reads `typed` as known words with no spaces between them, if at least its start is several.
-fn split(typed: &str, whole: Word, lexicon: &Lexicon, words: &mut Vec<Word>) -> bool {
+fn split(typed: &str, whole: Word, words: &mut Vec<Word>) -> bool {
     const MAX: usize = 96;
     if typed.len() < 12 || !typed.is_ascii() {
         return false;
@@ -182,7 +179,7 @@ fn split(typed: &str, whole: Word, lexicon: &Lexicon, words: &mut Vec<Word>) -> 
         let mut key = Key::default();
         for (to, &letter) in (from + 1..).zip(&letters[from..]) {
             key = key.then(char::from(letter));
-            let entry = lexicon.get(key);
+            let entry = lexicon::get(key);
             if entry.id != UNKNOWN && to - from > 1 && reached[to].0 == UNKNOWN {
                 reached[to] = (entry.id, from as u8);
                 furthest = furthest.max(to);

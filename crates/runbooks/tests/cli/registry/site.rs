@@ -96,6 +96,9 @@ jsonschema.validate(file, schema)";
             String::from_utf8(output.unwrap().stderr).unwrap()
         };
         assert_eq!(complaint(), "");
+        fixture.edit_json(file, |json| json["descripton"] = json!("A slip."));
+        assert!(complaint().contains("'descripton' was unexpected"), "{file}");
+        fixture.edit_json(file, |json| drop(json.as_object_mut().unwrap().remove("descripton")));
         fixture.edit_json(file, |json| json["name"] = json!([]));
         assert!(complaint().contains("[] is not of type"), "{file}");
     }

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use runbooks_supervisor::{CallOutcome, Observation, Tool, ToolCall, Usage};
 
-pub(crate) use attendance::{Attendance, unless_moot};
+pub(crate) use attendance::Attendance;
 pub use briefing::{Briefing, delimit};
 pub(crate) use calls::Errand;
 

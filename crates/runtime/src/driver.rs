@@ -1,32 +1,35 @@
 //! Performs the supervisor's effects, and tells it what came of them. It decides nothing itself.
 
 mod command;
+mod dispatch;
+mod gate;
 mod launch;
 mod notify;
+mod operator;
 mod output;
+mod parting;
 mod shift;
 mod tool;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use runbooks_gateway::Gateway;
+use runbooks_record::Knowledge;
 use runbooks_record::policy::Policy;
-use runbooks_record::{Assessment, Knowledge, Step};
 use runbooks_sandbox::Guardian;
 use runbooks_supervisor::report::Report;
-use runbooks_supervisor::{
-    Call, Cause, Decision, Effect, Event, Gate, Order, Question, Refusal, Run, Scene, State,
-};
+use runbooks_supervisor::{Cause, Effect, Event, Refusal, Run, Scene, State};
 
-use crate::clock::random_word;
-use crate::desk::{Attendance, Inbox, unless_moot};
+use crate::desk::{Attendance, Inbox};
 use crate::executor::Executor;
+use crate::ledger::unless_moot;
 use crate::secrets::Secrets;
-use crate::{Environment, Error, Home, Ledger, confinement, now, surroundings, survey};
+use crate::{Environment, Error, Home, Ledger, confinement, now};
 use notify::Notifier;
+pub use operator::{Notice, Operator, Stream};
 use shift::OnShift;
 pub use shift::{Harness, Post, Shift};
 
@@ -34,53 +37,8 @@ pub use shift::{Harness, Post, Shift};
 const POLL: Duration = Duration::from_millis(50);
 /// A worker sits this out, since the queue's timers are whole seconds.
 const SHORT_PAUSE: Duration = Duration::from_secs(2);
-/// A node that has taken this long over an intent may have been frozen, and taken for dead.
-const SLOW_COMMIT: Duration = Duration::from_secs(1);
 /// How often a Runner's agent is looked at, for its output and its end.
 const SHIFT_POLL: Duration = Duration::from_millis(20);
-
-/// Whoever is following the run.
-pub trait Operator {
-    fn tell(&mut self, run: &Run, notice: Notice<'_>);
-
-    /// Waits up to `patience` for a decision made here. One made elsewhere comes by the journal.
-    fn listen(&mut self, run: &Run, gate: &Gate, patience: Duration) -> Option<Decision>;
-
-    /// Waits up to `patience` for leave to start the command that was proposed.
-    fn consents(&mut self, patience: Duration) -> bool;
-
-    /// Whether a worker should put the run down at the next chance, for another to go on with.
-    fn is_leaving(&self) -> bool {
-        false
-    }
-
-    /// Why the operator has left, if they have.
-    fn interruption(&self) -> Option<Cause>;
-}
-
-#[derive(Debug)]
-pub enum Notice<'a> {
-    /// The run's history may have grown.
-    Advanced,
-    Proposed(&'a Order),
-    /// A Runner's agent is about to start on the current step.
-    HandedOver,
-    Output(Stream, &'a [u8]),
-    /// The command has been running for this long.
-    Running(Duration),
-    /// A `delay` has this much left.
-    Pausing(Duration),
-    GateOpened(&'a Gate),
-    /// The decision that [`Operator::listen`] gave was not accepted.
-    Refused(&'a Gate, &'a Refusal),
-    Warning(String),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stream {
-    Stdout,
-    Stderr,
-}
 
 pub struct Driver<'a> {
     ledger: Ledger<'a>,
@@ -170,52 +128,33 @@ impl<'a> Driver<'a> {
     /// Drives the run until it ends or needs `resume`. If the journal fails, nothing more is
     /// started, and the report says what a later reader of the journal will find.
     pub fn drive(mut self, operator: &mut dyn Operator) -> Report {
-        let failure = self.work(operator).err();
-        if failure.is_some() {
-            let _ = self.ledger.reload().and_then(|()| self.ledger.note_executor_lost());
-            let _ = self.ledger.flush();
+        match self.work(operator) {
+            Ok(()) => {
+                self.let_go();
+                self.finish(operator)
+            }
+            Err(failure) => self.give_up(&failure, operator),
         }
-        // If this fails, the run is free once this process has gone.
-        let _ = self.ledger.let_go();
-        self.finish(failure, operator)
     }
 
     /// Drives one of the service's runs until it has to wait. After a failure, whoever takes the
     /// run up next accounts for what was in flight.
     pub(crate) fn drive_unattended(mut self, operator: &mut dyn Operator) -> Result<Report, Error> {
-        self.work(operator)?;
-        Ok(self.finish(None, operator))
+        if let Err(failure) = self.work(operator) {
+            for warning in self.ledger.salvage().warnings() {
+                operator.tell(self.run(), Notice::Warning(warning));
+            }
+            return Err(failure);
+        }
+        Ok(self.finish(operator))
     }
 
     pub(crate) fn abort(&mut self, by: &str, reason: String) -> Result<(), Error> {
         unless_moot(self.ledger.record(&Event::Aborted { by: by.into(), reason: Some(reason) }))
     }
 
-    fn finish(mut self, failure: Option<Error>, operator: &mut dyn Operator) -> Report {
-        if let Some(agent) = self.agent.take() {
-            agent.close(self.ledger.run());
-        }
-        self.shift = None;
-        for warning in self.notifier.finish() {
-            operator.tell(self.ledger.run(), Notice::Warning(warning));
-        }
-        let mut report = self.run().report();
-        if let Some(failure) = failure {
-            report.warnings.push(format!("{failure}; {}", failure.fix()));
-        } else if self.run().state() == State::Ended {
-            self.executor.retire();
-        }
-        report
-    }
-
     fn work(&mut self, operator: &mut dyn Operator) -> Result<(), Error> {
-        let start = self.ledger.run().start();
-        let steps = start.record.all_steps();
-        let secrets =
-            steps.iter().flat_map(|(_, step)| surroundings::secrets_of(&start.surroundings, step));
-        self.secrets
-            .learn_quiet_ones(BTreeSet::from_iter(secrets).into_iter(), self.env)
-            .map_err(Refusal::Blocked)?;
+        self.secrets.learn(self.ledger.run(), self.env).map_err(Refusal::Blocked)?;
         loop {
             self.relieve();
             // Before any other move, since its step may be over and its agent still waiting.
@@ -228,7 +167,7 @@ impl<'a> Driver<'a> {
                 // Only a dispatch of ours leaves a command in flight, and it sees it out.
                 Effect::Watch(_) => return Err(Refusal::OutOfTurn.into()),
                 _ if self.may_be_put_down(operator) => return self.ledger.flush(),
-                _ if let Some(cause) = operator.interruption() => {
+                _ if let Some(cause) = self.cause_to_leave(operator) => {
                     self.ledger.note(Event::Interrupted { cause })
                 }
                 _ if let Some(left) = self.pause() => self.wait(left, operator),
@@ -268,6 +207,13 @@ impl<'a> Driver<'a> {
                 error => Err(error),
             })?;
         }
+    }
+
+    /// A hang-up waits for an agent's write through the Gateway, as it does for a command.
+    fn cause_to_leave(&self, operator: &dyn Operator) -> Option<Cause> {
+        let is_writing = matches!(self.run().effect(), Effect::Attend)
+            && self.agent.as_ref().is_some_and(Attendance::is_writing);
+        operator.interruption().filter(|cause| !(*cause == Cause::HangUp && is_writing))
     }
 
     /// A run of the service's that is only waiting holds no worker.
@@ -311,135 +257,5 @@ impl<'a> Driver<'a> {
                 self.ledger.catch_up()
             }
         }
-    }
-
-    fn ask(&mut self) -> Result<(), Error> {
-        let scene = match self.run().effect() {
-            Effect::Ask(Question::Approval { .. }) => {
-                Scene { warnings: self.vet()?, ..survey::attempt(self.run()) }
-            }
-            _ => Scene::default(),
-        };
-        self.approved = scene.clone();
-        self.touched.clear();
-        self.ledger.record(&Event::GateOpened { nonce: random_word(26)?, scene })?;
-        let run = self.ledger.run();
-        run.open().into_iter().for_each(|gate| self.notifier.announce(run, gate));
-        Ok(())
-    }
-
-    /// Nobody is asked to approve what would then be refused. Gives what analysis cannot vouch for.
-    fn vet(&mut self) -> Result<Vec<String>, Refusal> {
-        if self.run().step().tool().is_some() {
-            let calls: Vec<_> = self.run().calls().collect();
-            calls.iter().try_for_each(|call| self.check_arguments(call))?;
-        }
-        let (run, step) = (self.run(), self.run().step());
-        survey::drift(&run.start().surroundings, step)
-            .map_or(Ok(()), |why| Err(Refusal::Blocked(why)))?;
-        let mut warning = None;
-        for call in run.calls() {
-            let assessment = self.assess(&call, step)?;
-            run.admit(step, &assessment)?;
-            warning = warning.or_else(|| assessment.warning(step));
-        }
-        Ok(Vec::from_iter(warning))
-    }
-
-    fn assess(&self, call: &Call, step: &Step) -> Result<Assessment, Refusal> {
-        let place = &self.run().start().surroundings;
-        call.assess(step, &self.knowledge, place).map_err(|why| Refusal::Blocked(why.message))
-    }
-
-    fn attend(&mut self, gate: &Gate, operator: &mut dyn Operator) -> Result<(), Error> {
-        operator.tell(self.run(), Notice::GateOpened(gate));
-        let is_open =
-            |run: &Run| matches!(run.effect(), Effect::Await(open) if open.digest == gate.digest);
-        while is_open(self.run()) && operator.interruption().is_none() {
-            let left = gate.deadline.map_or(POLL, |deadline| deadline.remaining(now()));
-            // The wait is spent on the agent if there is one, since its hook must not be kept waiting.
-            let listening = if self.agent.is_some() { Duration::ZERO } else { left.min(POLL) };
-            self.idle(left.min(POLL) - listening)?;
-            if self.has_lost_its_agent() {
-                return self.ledger.note(Event::Interrupted { cause: Cause::AgentLeft });
-            }
-            let event = match operator.listen(self.run(), gate, listening) {
-                Some(decision) => Some(Event::Decided(decision)),
-                None => left.is_zero().then_some(Event::Expired),
-            };
-            self.ledger.catch_up()?;
-            if let Some(event) = event.filter(|_| is_open(self.run())) {
-                match self.ledger.record(&event) {
-                    Err(Error::Refused(why)) => {
-                        operator.tell(self.run(), Notice::Refused(gate, &why))
-                    }
-                    recorded => recorded?,
-                }
-            }
-            for warning in self.notifier.failures() {
-                operator.tell(self.ledger.run(), Notice::Warning(warning));
-            }
-        }
-        Ok(())
-    }
-
-    fn dispatch(&mut self, order: &Order, operator: &mut dyn Operator) -> Result<(), Error> {
-        operator.tell(self.run(), Notice::Proposed(order));
-        let mut patience = Duration::ZERO;
-        while !operator.consents(patience) {
-            self.ledger.catch_up()?;
-            if operator.interruption().is_some() || self.run().state() == State::Ended {
-                return Ok(());
-            }
-            patience = POLL;
-        }
-        // Connecting takes time, in which the operator may say stop.
-        if order.step().tool().is_some()
-            && self.gateway().is_ok()
-            && operator.interruption().is_some()
-        {
-            return Ok(());
-        }
-        let (place, step) = (&self.ledger.run().start().surroundings, order.step());
-        let assessment = self.assess(&order.call, step)?;
-        // Judged here too, so that no secret is read for a command that will not run.
-        self.ledger.run().admit(step, &assessment)?;
-        self.check_target(order)?;
-        let secrets = self
-            .secrets
-            .reveal(surroundings::secrets_of(place, step), self.env)
-            .map_err(Refusal::Blocked)?;
-        if !secrets.is_empty() {
-            // A password manager may have kept us waiting.
-            self.check_target(order)?;
-        }
-        let scene = step.is_gated().then(|| self.scene(order));
-        let intent = Event::Dispatched { attempt: order.attempt.clone(), assessment, scene };
-        let began = Instant::now();
-        let permit = self.ledger.commit_event(&intent)?.ok_or(Refusal::OutOfTurn)?;
-        if began.elapsed() > SLOW_COMMIT {
-            self.ledger.catch_up()?;
-        }
-        self.execute(permit, &secrets, operator)
-    }
-
-    /// A target that has moved stops any step, and voids the approval of a gated one.
-    fn check_target(&self, order: &Order) -> Result<(), Refusal> {
-        match survey::drift(&self.run().start().surroundings, order.step()) {
-            None => Ok(()),
-            Some(why) if self.run().step().is_gated() => Err(Refusal::Void(why)),
-            Some(why) => Err(Refusal::Blocked(why)),
-        }
-    }
-
-    fn scene(&mut self, order: &Order) -> Scene {
-        let run = self.ledger.run();
-        let scene = match run.is_mid_attempt() {
-            true => survey::item(run, &order.call, &self.approved, &self.touched),
-            false => survey::attempt(run),
-        };
-        let named = survey::named_files(run.start(), &order.call);
-        self.touched.extend(named.into_iter().map(|(path, _)| path));
-        scene
     }
 }

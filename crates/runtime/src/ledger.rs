@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use runbooks_supervisor::{
-    Cause, Effect, Event, Exit, Observation, Permit, Refusal, Run, Start, State,
+    AttemptId, Cause, Effect, Event, Exit, Observation, Permit, Refusal, Run, Start, State,
 };
 
 use crate::journal::{self, Appended, Batch, Entry, Head, Sealed};
@@ -18,10 +18,28 @@ pub struct Ledger<'j> {
     run: Run,
     head: Head,
     held_lock: bool,
-    /// Accepted but not yet durable. A result waits here to share a commit with the next intent.
+    /// Accepted but not yet durable. A read's result waits here to share a commit with the next intent.
     staged: Vec<Sealed>,
     /// Those of `staged` that stay true whatever another process has appended.
     facts: Vec<Event>,
+}
+
+pub(crate) struct Salvage {
+    lost: Vec<Event>,
+    /// False if the journal could not be read back, so that the run may be ahead of it.
+    pub(crate) is_in_step: bool,
+}
+
+impl Salvage {
+    /// For whoever must settle the doubt that a lost result leaves.
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = String> {
+        self.lost.iter().filter_map(|fact| match fact {
+            Event::Finished { attempt: AttemptId { step, .. }, observation } => {
+                Some(format!("the result of `{step}` could not be recorded: {}", observation.exit))
+            }
+            _ => None,
+        })
+    }
 }
 
 impl<'j> Ledger<'j> {
@@ -159,10 +177,21 @@ impl<'j> Ledger<'j> {
         self.journal.write(|sql| node::let_go(sql, self.id(), node)).map(drop)
     }
 
-    /// Forgets whatever is not durable.
-    pub(crate) fn reload(&mut self) -> Result<(), Error> {
+    /// After a failure: drops any intent that is not durable, and tries once more to commit what
+    /// has already happened.
+    pub(crate) fn salvage(&mut self) -> Salvage {
+        let facts = std::mem::take(&mut self.facts);
+        if self.reload(facts.clone()).and_then(|()| self.flush()).is_ok() {
+            return Salvage { lost: Vec::new(), is_in_step: true };
+        }
+        Salvage { lost: facts, is_in_step: self.reload(Vec::new()).is_ok() }
+    }
+
+    /// Forgets whatever is not durable, and notes `facts` again.
+    fn reload(&mut self, facts: Vec<Event>) -> Result<(), Error> {
         *self = Self::open(self.journal, self.id(), self.holder)?;
-        Ok(())
+        // Whoever appended meanwhile may have made one moot.
+        facts.into_iter().try_for_each(|fact| unless_moot(self.note(fact)))
     }
 
     fn stage(&mut self, event: &Event) -> Result<Option<Permit>, Error> {
@@ -187,16 +216,17 @@ impl<'j> Ledger<'j> {
         self.staged.clear();
         self.held_lock = self.run.holds_lock();
         if appended == Appended::Overtaken {
-            self.reload()?;
-            for fact in facts {
-                match self.note(fact) {
-                    // Whoever overtook us has already made it moot.
-                    Ok(()) | Err(Error::Refused(_)) => {}
-                    Err(error) => return Err(error),
-                }
-            }
+            self.reload(facts)?;
         }
         Ok(appended)
+    }
+}
+
+/// For an event that the run may have moved past, such as the end of a call that was denied.
+pub(crate) fn unless_moot(recorded: Result<(), Error>) -> Result<(), Error> {
+    match recorded {
+        Err(Error::Refused(_)) => Ok(()),
+        recorded => recorded,
     }
 }
 

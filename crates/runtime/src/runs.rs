@@ -1,6 +1,7 @@
 //! Starting, finding and resuming the runs of one journal.
 
 mod preflight;
+mod setback;
 mod unattended;
 
 use std::sync::{Arc, OnceLock};
@@ -32,13 +33,14 @@ pub struct Runs {
     env: Environment,
     database: Arc<Database>,
     node: OnceLock<Node>,
+    timers: setback::Timers,
 }
 
 impl Runs {
     /// With no `database`, the journal is the home's own.
     pub fn open(home: Home, env: Environment, database: Option<&str>) -> Result<Self, Error> {
         let database = Database::open(database, &home.journal_file())?.into();
-        Ok(Self { database, home, env, node: OnceLock::new() })
+        Ok(Self { database, home, env, node: OnceLock::new(), timers: Default::default() })
     }
 
     pub fn database(&self) -> &Database {

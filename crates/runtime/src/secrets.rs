@@ -1,6 +1,6 @@
 //! Reading the policy's secrets, each only when a step that may have it is about to start.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,11 +8,12 @@ use runbooks_gateway::Credentials;
 use runbooks_record::policy::{Policy, Secret};
 use runbooks_record::tools::System;
 use runbooks_record::{Capability, Invalid, Verdict, limits, text};
+use runbooks_supervisor::Run;
 use zeroize::Zeroizing;
 
 pub(crate) use runbooks_gateway::Redactor;
 
-use crate::{Environment, Home, errand};
+use crate::{Environment, Home, errand, surroundings};
 
 pub(crate) struct Secrets {
     sources: BTreeMap<String, Secret>,
@@ -21,6 +22,8 @@ pub(crate) struct Secrets {
     /// Every value that has been read. All of them are redacted from every later step.
     seen: Vec<Zeroizing<String>>,
     redactor: Option<Arc<Redactor>>,
+    /// Those that a command gave to an earlier driver, and that have not been fetched again.
+    forgotten: BTreeSet<String>,
 }
 
 pub(crate) type Revealed = BTreeMap<String, Zeroizing<String>>;
@@ -53,7 +56,7 @@ pub fn credentials(
 
 impl Secrets {
     pub(crate) fn new(sources: BTreeMap<String, Secret>, base: PathBuf) -> Self {
-        Self { sources, base, seen: Vec::new(), redactor: None }
+        Self { sources, base, seen: Vec::new(), redactor: None, forgotten: BTreeSet::new() }
     }
 
     pub(crate) fn files(&self) -> impl Iterator<Item = PathBuf> {
@@ -88,17 +91,30 @@ impl Secrets {
         Ok(revealed)
     }
 
-    /// Learns the secrets that can be read without asking anyone. A step that does not hold one
-    /// may still come across it, in a file that another step left.
-    pub(crate) fn learn_quiet_ones<'n>(
-        &mut self,
-        names: impl Iterator<Item = &'n str>,
-        env: &Environment,
-    ) -> Result<(), String> {
-        let quiet =
-            names.filter(|name| !matches!(self.sources.get(*name), Some(Secret::Command(_))));
-        let values: Vec<_> = quiet.filter_map(|name| self.read(name, env).ok()).collect();
+    /// Learns the run's secrets that can be read without asking anyone. A step that does not hold
+    /// one may still come across it, in a file that another step left.
+    pub(crate) fn learn(&mut self, run: &Run, env: &Environment) -> Result<(), String> {
+        let begun: HashSet<&String> =
+            run.steps().iter().filter(|step| step.command.is_some()).map(|step| &step.id).collect();
+        let mut quiet = BTreeSet::new();
+        for (path, step) in run.start().record.all_steps() {
+            for name in surroundings::secrets_of(&run.start().surroundings, step) {
+                if !matches!(self.sources.get(name), Some(Secret::Command(_))) {
+                    quiet.insert(name);
+                } else if begun.contains(&path) {
+                    self.forgotten.insert(name.into());
+                }
+            }
+        }
+        let values: Vec<_> = quiet.iter().filter_map(|name| self.read(name, env).ok()).collect();
         self.remember(values.into_iter())
+    }
+
+    /// Fetches again what the run's earlier drivers gave out. It may prompt, so it is left until
+    /// there is output to redact.
+    pub(crate) fn recall(&mut self, env: &Environment) -> Result<(), String> {
+        let forgotten = self.forgotten.clone();
+        self.reveal(forgotten.iter().map(String::as_str), env).map(|_| self.forgotten.clear())
     }
 
     pub(crate) fn seen(&self) -> impl Iterator<Item = &str> {
@@ -134,9 +150,8 @@ impl Secrets {
         let bytes = Zeroizing::new(bytes.map_err(|why| unreadable(name, &why))?);
         let decoded =
             Zeroizing::new(text::decode(&bytes).map_err(|_| unreadable(name, "it is not text"))?);
-        // The newline that ends a file or a command's output is not part of the secret.
-        let line = decoded.strip_suffix("\r\n").or_else(|| decoded.strip_suffix('\n'));
-        match line.unwrap_or(&decoded) {
+        // The newlines that end a file or a command's output are not part of the secret.
+        match decoded.trim_end_matches(['\r', '\n']) {
             value if value.contains('\0') => Err(unreadable(name, "it is not text")),
             value if value.trim().is_empty() => Err(unreadable(name, "it is empty")),
             value if value.len() > limits::ARGUMENT_BYTES => {

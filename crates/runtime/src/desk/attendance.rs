@@ -11,6 +11,7 @@ use runbooks_supervisor::{Effect, Event, Kept, Observation, Reported, Run};
 
 use super::calls::{Calls, Errand, Pace};
 use super::{Briefing, Finish, Inbox, Request, briefing};
+use crate::ledger::unless_moot;
 use crate::{Error, Ledger, now};
 
 /// The longest that the record of a read waits, to share a commit with others.
@@ -58,7 +59,6 @@ impl Attendance {
             asked: None,
             told,
             waiting: Vec::new(),
-
             outputs: BTreeMap::new(),
         }
     }
@@ -69,6 +69,11 @@ impl Attendance {
 
     pub(crate) fn take_errand(&mut self) -> Option<Errand> {
         self.calls.errands.pop_front()
+    }
+
+    /// Whether this process is making a write for the agent.
+    pub(crate) fn is_writing(&self) -> bool {
+        !self.calls.writing.is_empty()
     }
 
     /// A pinned command runs only when the agent asks for it.
@@ -116,6 +121,7 @@ impl Attendance {
         match request {
             Request::Propose(call, asker) => return self.calls.propose(ledger, call, asker),
             Request::Ended { id, made, outcome, noted } => {
+                self.calls.writing.remove(&id);
                 let event = Event::CallEnded { id, made: made.map(|tool| tool.digest()), outcome };
                 let Some(noted) = noted else {
                     return unless_moot(ledger.note(event)).map(|()| Pace::Batched);
@@ -217,12 +223,4 @@ impl Attendance {
 
 fn task_in_hand(run: &Run) -> Option<(usize, usize)> {
     matches!(run.effect(), Effect::Attend).then(|| (run.steps().len(), run.approvals().len()))
-}
-
-/// Clients also report the end of calls that were denied, and of calls in a run that is over.
-pub(crate) fn unless_moot(recorded: Result<(), Error>) -> Result<(), Error> {
-    match recorded {
-        Err(Error::Refused(_)) => Ok(()),
-        recorded => recorded,
-    }
 }

@@ -1,6 +1,6 @@
 //! An agent's calls, from proposal to verdict.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::mpsc::Sender;
 
@@ -17,6 +17,8 @@ pub(super) struct Calls {
     /// Each with the attempt that it was made in.
     at_gate: Vec<(ToolCall, Asker, Option<usize>)>,
     pub(super) errands: VecDeque<Errand>,
+    /// The ids of writes that the Gateway has been permitted, and has not seen out.
+    pub(super) writing: HashSet<String>,
 }
 
 /// A contained agent's command, permitted and not yet run.
@@ -35,7 +37,8 @@ pub(super) enum Pace {
 
 impl Calls {
     pub(super) fn new(knowledge: Knowledge, off_limits: Vec<PathBuf>) -> Self {
-        Self { knowledge, off_limits, at_gate: Vec::new(), errands: VecDeque::new() }
+        let (at_gate, errands, writing) = Default::default();
+        Self { knowledge, off_limits, at_gate, errands, writing }
     }
 
     pub(super) fn propose(
@@ -55,6 +58,7 @@ impl Calls {
         }
         let scene = run.has_approved_call().then(|| survey::attempt(run));
         let is_step = proposal.kind == Purpose::Step;
+        let is_write = proposal.kind == Purpose::Gateway && proposal.assessment.write.is_some();
         let pace = match (&proposal.kind, &proposal.assessment.write) {
             (Purpose::Own | Purpose::Gateway, None) => Pace::Batched,
             _ => Pace::Alone,
@@ -78,6 +82,9 @@ impl Calls {
             (Some(why), asker, _) => asker.deny(ledger.run(), &why),
             (None, Asker::Errand(reply), Tool::Shell { command, .. }) if !is_step => {
                 self.errands.push_back(Errand { id: call.id, command, reply });
+            }
+            (None, Asker::Gateway(reply), _) if is_write => {
+                self.writing.extend(reply.send(Ok(())).ok().map(|()| call.id));
             }
             (None, Asker::Hook(reply) | Asker::Gateway(reply), _) => drop(reply.send(Ok(()))),
             (None, asker, _) => asker.deny(ledger.run(), "run that in your own shell"),

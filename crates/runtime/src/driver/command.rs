@@ -13,7 +13,8 @@ use runbooks_supervisor::{
 use super::launch::Prepared;
 use super::output::Streams;
 use super::{Driver, Notice, Operator, POLL, Stream};
-use crate::desk::{Errand, unless_moot};
+use crate::desk::Errand;
+use crate::ledger::unless_moot;
 use crate::secrets::Revealed;
 use crate::{Error, errand, sandbox_limits, ssh, surroundings, survey};
 
@@ -61,8 +62,11 @@ impl Driver<'_> {
         if let Some(cause) = operator.interruption() {
             self.ledger.note(Event::Interrupted { cause })?;
         }
+        let writes = order.step().writes();
         self.ledger
-            .note(Event::Finished { attempt: order.attempt, observation: Box::new(observation) })
+            .note(Event::Finished { attempt: order.attempt, observation: Box::new(observation) })?;
+        // A read can be made again. A write's result is durable before anyone is told of it.
+        if writes { self.ledger.flush() } else { Ok(()) }
     }
 
     /// Runs a command that a contained agent chose, and that the supervisor has permitted.

@@ -32,6 +32,7 @@ impl Driver<'_> {
     }
 
     fn open_gateway(&mut self) -> Result<Arc<Gateway>, String> {
+        self.secrets.recall(self.env)?;
         let systems = self.run().start().surroundings.systems.clone().unwrap_or_default();
         let names = systems.defined.iter().flat_map(System::secrets);
         let mut credentials = self.secrets.reveal(names, self.env)?;

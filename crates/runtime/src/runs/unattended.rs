@@ -118,6 +118,7 @@ impl Runs {
     /// Records that some of the gates whose time is up have expired. True if there may be more.
     pub fn expire_gates(&self) -> Result<bool, Error> {
         const AT_ONCE: usize = 64;
+        self.follow_the_clock()?;
         let query = "SELECT id FROM runs WHERE expires_at <= $1 AND trigger_kind IS NOT NULL ORDER BY expires_at LIMIT $2";
         let due: Vec<(String,)> =
             self.database.read(|sql| sql.rows(query, cells![now().wall, AT_ONCE as i64]))?;

@@ -20,7 +20,7 @@ const SYSTEM: [&str; 3] = ["/usr", "/bin", "/sbin"];
 const HEAD: u64 = 256;
 
 #[derive(Debug)]
-pub struct ClientFiles {
+pub(crate) struct ClientFiles {
     /// Its path inside, which keeps the name that the operator knows it by.
     pub program: String,
     /// All read-only.
@@ -28,7 +28,7 @@ pub struct ClientFiles {
 }
 
 /// Looks for `program` as the operator's shell would.
-pub fn locate(program: &str, path_variable: &OsStr) -> Result<ClientFiles, Invalid> {
+pub(crate) fn locate(program: &str, path_variable: &OsStr) -> Result<ClientFiles, Invalid> {
     let found = Found::on(path_variable, program)?;
     let interpreter = first_line(&found.real).map_err(|why| unreadable(&found.real, &why))?;
     let mut mounts = Vec::new();
@@ -60,6 +60,17 @@ pub(crate) fn name(program: &str) -> &str {
     name.unwrap_or(program)
 }
 
+/// The executable file that a shell would start for `program`.
+pub(crate) fn find(program: &str, path_variable: &OsStr) -> Option<PathBuf> {
+    let candidates: Vec<PathBuf> = match program.contains('/') {
+        true => vec![program.into()],
+        false => env::split_paths(path_variable).map(|folder| folder.join(program)).collect(),
+    };
+    let runs =
+        |path: &PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.mode() & 0o111 != 0);
+    candidates.into_iter().find(runs)
+}
+
 struct Found {
     named: PathBuf,
     /// With every link followed.
@@ -68,14 +79,7 @@ struct Found {
 
 impl Found {
     fn on(path_variable: &OsStr, program: &str) -> Result<Self, Invalid> {
-        let candidates: Vec<PathBuf> = match program.contains('/') {
-            true => vec![program.into()],
-            false => env::split_paths(path_variable).map(|folder| folder.join(program)).collect(),
-        };
-        let runs = |path: &PathBuf| {
-            path.metadata().is_ok_and(|file| file.is_file() && file.mode() & 0o111 != 0)
-        };
-        let named = candidates.into_iter().find(runs).ok_or_else(|| {
+        let named = find(program, path_variable).ok_or_else(|| {
             let message = format!("cannot find the program `{}`", text::excerpt(program));
             Invalid::new(message, "install it, and check that it is executable and on PATH")
         })?;

@@ -1,8 +1,10 @@
 //! The Gateway's door: the one way out of a Sandbox.
 
 mod calls;
+mod listing;
 mod model;
-pub mod protocol;
+pub(crate) mod protocol;
+mod question;
 mod routes;
 mod tokens;
 
@@ -23,7 +25,9 @@ use tokio::sync::{Mutex, RwLock, Semaphore};
 use tokio::task::JoinHandle;
 
 pub(crate) use calls::{outcome, proposal};
-use protocol::{Assignment, ListedTool};
+pub(crate) use listing::{description, listed_tools};
+use protocol::Assignment;
+pub(crate) use routes::Refusal;
 use tokens::Tokens;
 
 const MOST_CONNECTIONS: usize = 64;
@@ -134,21 +138,6 @@ impl Drop for Door {
         self.shared.tokens.close();
         self.serving.abort();
     }
-}
-
-pub(crate) fn listed_tools(gateway: &Gateway) -> Vec<ListedTool> {
-    let listed = gateway.routes().map(|route| ListedTool {
-        name: route.listed.name.to_string(),
-        description: format!(
-            "Needs gateway:{}.{} ({}). {}",
-            route.system,
-            route.scope,
-            route.risk,
-            route.listed.description.as_deref().unwrap_or_default()
-        ),
-        input_schema: (*route.listed.input_schema).clone().into(),
-    });
-    listed.collect()
 }
 
 fn folder_in(outer: &TempDir) -> PathBuf {

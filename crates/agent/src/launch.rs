@@ -155,11 +155,14 @@ fn offer(runbooks: &Path, folder: &Path) -> io::Result<PathBuf> {
 }
 
 /// A client's own settings. A file that is missing has none.
-fn read_settings(file: &Path) -> io::Result<Value> {
+fn read_settings(client: Client, file: &Path) -> io::Result<Value> {
     let named =
         |why: &dyn std::fmt::Display| io::Error::other(format!("{}: {why}", file.display()));
     match fs::read(file) {
-        Ok(bytes) => serde_json::from_slice(&bytes).map(Value::Object).map_err(|why| named(&why)),
+        Ok(bytes) => {
+            let json = client.plain_json(text::decode(&bytes).map_err(|why| named(&why))?);
+            serde_json::from_str(&json).map(Value::Object).map_err(|why| named(&why))
+        }
         Err(why) if why.kind() == ErrorKind::NotFound => Ok(json!({})),
         Err(why) => Err(named(&why)),
     }

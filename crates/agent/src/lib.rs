@@ -3,9 +3,9 @@
 //! Internal to `runbooks`: nothing here is a stable API.
 #![forbid(unsafe_code)]
 
-pub mod client_files;
+mod client_files;
 pub mod contain;
-pub mod door;
+mod door;
 pub mod hook;
 pub mod http;
 pub mod inside;

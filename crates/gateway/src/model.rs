@@ -1,6 +1,7 @@
 //! The Messages API. The key is added here, and what comes back is parsed before it is passed on.
 
 mod events;
+mod usage;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,6 +15,8 @@ use zeroize::Zeroizing;
 
 use crate::{Redactor, web};
 use events::Events;
+use usage::Meter;
+pub use usage::Usage;
 
 const DEFAULT_BASE: &str = "https://api.anthropic.com";
 const CONNECT_PATIENCE: Duration = Duration::from_secs(30);
@@ -47,18 +50,10 @@ pub struct ModelReply {
     /// Absent unless the reply is a stream.
     events: Option<Events>,
     is_complete: bool,
+    is_broken: bool,
     received: usize,
-    usage: Usage,
+    meter: Meter,
     redactor: Arc<Redactor>,
-}
-
-/// Tokens.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Usage {
-    pub input: u64,
-    pub output: u64,
-    pub cache_read: u64,
-    pub cache_write: u64,
 }
 
 impl Model {
@@ -123,8 +118,9 @@ impl Model {
             response: Some(response),
             events: is_stream.then(Events::default),
             is_complete: false,
+            is_broken: false,
             received: 0,
-            usage: Usage::default(),
+            meter: Meter::default(),
             redactor: self.redactor.clone(),
         })
     }
@@ -134,12 +130,18 @@ impl ModelReply {
     /// The next whole event, or the whole JSON body. An error means that the reply was cut.
     pub async fn next(&mut self) -> Result<Option<Vec<u8>>, String> {
         let next = if self.events.is_some() { self.event().await } else { self.whole().await };
+        self.is_broken |= next.is_err();
         next.map(|text| text.map(String::into_bytes)).map_err(|why| self.redactor.text(&why))
     }
 
     /// As far as the reply has been read.
     pub fn usage(&self) -> Usage {
-        self.usage
+        self.meter.usage()
+    }
+
+    /// Whether it was cut, or ended in an `error` event.
+    pub fn is_broken(&self) -> bool {
+        self.is_broken
     }
 
     async fn event(&mut self) -> Result<Option<String>, String> {
@@ -152,6 +154,7 @@ impl ModelReply {
                 let kind = event["type"].as_str().filter(is_word);
                 let kind = kind.ok_or("the model sent an event that has no type")?;
                 self.is_complete |= matches!(kind, "message_stop" | "error");
+                self.is_broken |= kind == "error";
                 return Ok(Some(format!("event: {kind}\ndata: {data}\n\n")));
             }
             match self.chunk().await {
@@ -188,7 +191,7 @@ impl ModelReply {
     fn parse(&mut self, bytes: &[u8]) -> Option<(Value, String)> {
         let text = str::from_utf8(bytes).ok()?;
         let mut value = serde_json::from_str(text).ok().filter(Value::is_object)?;
-        self.usage.note(value.get("usage").unwrap_or(&value["message"]["usage"]));
+        self.meter.note(&value);
         // A repeated key can hide text from the parsed value.
         let held_key = self.redactor.json(&mut value) || self.redactor.text(text) != text;
         let text = if held_key { value.to_string() } else { text.replace(['\r', '\n'], " ") };
@@ -212,20 +215,6 @@ impl ModelReply {
                 self.response = None;
                 Ok(None)
             }
-        }
-    }
-}
-
-impl Usage {
-    /// A stream gives running totals, and may leave any of them out.
-    fn note(&mut self, usage: &Value) {
-        for (count, name) in [
-            (&mut self.input, "input_tokens"),
-            (&mut self.output, "output_tokens"),
-            (&mut self.cache_read, "cache_read_input_tokens"),
-            (&mut self.cache_write, "cache_creation_input_tokens"),
-        ] {
-            *count = usage[name].as_u64().unwrap_or_default().max(*count);
         }
     }
 }

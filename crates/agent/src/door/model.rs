@@ -10,16 +10,15 @@ use axum::response::Response;
 use runbooks_gateway::{Endpoint, ModelReply};
 use runbooks_runtime::Desk;
 use runbooks_supervisor::Usage;
-use serde_json::{Map, Value};
+use serde_json::Value;
 use tokio::sync::{SemaphorePermit, mpsc};
 
 use super::Shared;
 use super::protocol::Worker;
+use super::question::{Question, check_reach, hold_to, shorten};
 use super::routes::{Here, Json, Refusal};
 
 const LAST_WORD_TOKENS: u64 = 4096;
-
-type Question = Map<String, Value>;
 
 pub(super) async fn messages(
     State(shared): Here,
@@ -44,9 +43,7 @@ async fn ask(
     mut question: Question,
 ) -> Result<Response, Refusal> {
     let model = shared.behind.model.clone().map_err(Refusal::forbidden)?;
-    check_reach(&question).map_err(|what| {
-        Refusal::forbidden(format!("{what} would let the model reach past the Gateway"))
-    })?;
+    check_reach(&question).map_err(Refusal::forbidden)?;
     let turn = shared.asking.clone().lock_owned().await;
     let allowance = match shared.at_desk(Desk::allowance).await {
         // A contained client may have its last word once the run is over.
@@ -58,15 +55,11 @@ async fn ask(
         }
         allowance => allowance.map_err(Refusal::forbidden)?,
     };
-    if let Some(most) = question.get_mut("max_tokens")
-        && most.as_u64().is_none_or(|most| most > allowance)
-    {
-        *most = allowance.into();
-    }
+    shorten(&mut question, allowance).map_err(Refusal::forbidden)?;
     if let Worker::Builtin { model } | Worker::ClaudeCode { model, .. } =
         &shared.behind.assignment.worker
     {
-        question.insert("model".into(), model.as_str().into());
+        hold_to(&mut question, model);
     }
     let beta = headers.get("anthropic-beta").and_then(|beta| beta.to_str().ok()).map(str::to_owned);
     let (counts, body) =
@@ -87,12 +80,12 @@ async fn ask(
         let (sender, mut pieces) = mpsc::channel(16);
         let body = futures_util::stream::poll_fn(move |context| pieces.poll_recv(context));
         let _ = head.send(start(&reply, Body::from_stream(body)));
-        let is_whole = tokio::select! {
-            is_whole = pass_on(&mut reply, &sender) => is_whole,
-            () = shared.tokens.closed() => true,
-        };
+        tokio::select! {
+            () = pass_on(&mut reply, &sender) => {}
+            () = shared.tokens.closed() => {}
+        }
         if counts && reply.status == StatusCode::OK {
-            let usage = usage(&reply, is_whole);
+            let usage = usage(&reply);
             let spent = move |desk: &Desk| {
                 desk.spent(usage);
                 Ok(())
@@ -109,79 +102,25 @@ fn start(reply: &ModelReply, body: Body) -> Result<Response, Refusal> {
     head.body(body).map_err(|why| Refusal(StatusCode::BAD_GATEWAY, why.to_string()))
 }
 
-/// False if the answer was cut, and so may be asked for again without spending a turn. It is read
-/// to its end even if the agent has hung up, since that is where its cost is told.
-async fn pass_on(reply: &mut ModelReply, to: &mpsc::Sender<io::Result<Vec<u8>>>) -> bool {
+/// Reads to the end even if the agent has hung up, since that is where the cost is told.
+async fn pass_on(reply: &mut ModelReply, to: &mpsc::Sender<io::Result<Vec<u8>>>) {
     while let Some(piece) = reply.next().await.map_err(io::Error::other).transpose() {
         let is_cut = piece.is_err();
         let _ = to.send(piece).await;
         if is_cut {
-            return false;
+            return;
         }
     }
-    true
 }
 
-fn usage(reply: &ModelReply, is_turn: bool) -> Usage {
+/// A broken answer may be asked for again without spending a turn.
+fn usage(reply: &ModelReply) -> Usage {
     let used = reply.usage();
     Usage {
-        turns: is_turn.into(),
+        turns: (!reply.is_broken()).into(),
         input_tokens: used.input,
         output_tokens: used.output,
         cache_read_tokens: used.cache_read,
         cache_write_tokens: used.cache_write,
-    }
-}
-
-/// The provider's own tools and fetches would be a network by another name.
-fn check_reach(question: &Question) -> Result<(), String> {
-    if let Some(key) = ["mcp_servers", "container"].iter().find(|key| question.contains_key(**key))
-    {
-        return Err(format!("`{key}`"));
-    }
-    let tools = question.get("tools").and_then(Value::as_array).into_iter().flatten();
-    if let Some(kind) = tools.map(|tool| &tool["type"]).find(|k| !k.is_null() && *k != "custom") {
-        return Err(format!("a tool of type {kind}"));
-    }
-    match ["system", "messages"].iter().filter_map(|key| question.get(*key)).any(names_a_source) {
-        true => Err("a source given by its address".into()),
-        false => Ok(()),
-    }
-}
-
-fn names_a_source(content: &Value) -> bool {
-    match content {
-        Value::Array(blocks) => blocks.iter().any(names_a_source),
-        Value::Object(block) => {
-            block.get("source").is_some_and(|source| {
-                source["type"] == "url" || source["type"] == "file" || names_a_source(source)
-            }) || block.get("content").is_some_and(names_a_source)
-        }
-        _ => false,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::check_reach;
-
-    #[test]
-    fn the_provider_fetches_nothing_for_an_agent() {
-        let check = |question| check_reach(&serde_json::from_value(question).expect("an object"));
-        let image = |kind| {
-            let image = json!({ "type": "image", "source": { "type": kind } });
-            json!({ "messages": [{ "content": [{ "type": "tool_result", "content": [image] }] }] })
-        };
-        assert_eq!(check(image("base64")), Ok(()));
-        assert_eq!(check(json!({ "tools": [{ "name": "bash" }, { "type": "custom" }] })), Ok(()));
-        for question in [
-            image("url"),
-            json!({ "tools": [{ "type": "web_fetch_20250910" }] }),
-            json!({ "mcp_servers": [] }),
-        ] {
-            assert!(check(question.clone()).is_err(), "{question}");
-        }
     }
 }

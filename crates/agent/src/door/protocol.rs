@@ -9,35 +9,35 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 /// These three are in the Gateway's folder. The token's file is replaced as tokens expire.
-pub const SOCKET: &str = "socket";
-pub const TOKEN: &str = "token";
+pub(crate) const SOCKET: &str = "socket";
+pub(crate) const TOKEN: &str = "token";
 /// Holds `<name>/SKILL.md` and the files beside it.
-pub const SKILLS: &str = "skills";
+pub(crate) const SKILLS: &str = "skills";
 
-pub const TOKEN_HEADER: &str = "x-api-key";
+pub(crate) const TOKEN_HEADER: &str = "x-api-key";
 
 /// GET, giving an [`Assignment`].
-pub const ASSIGNMENT: &str = "/assignment";
+pub(crate) const ASSIGNMENT: &str = "/assignment";
 /// POST: the Messages API. A spent budget is a 403, which is never worth a retry.
-pub const MESSAGES: &str = "/v1/messages";
-pub const COUNT_TOKENS: &str = "/v1/messages/count_tokens";
+pub(crate) const MESSAGES: &str = "/v1/messages";
+pub(crate) const COUNT_TOKENS: &str = "/v1/messages/count_tokens";
 /// POST a [`ToolRequest`], giving a [`ToolReply`]. It waits for as long as the call is at a gate.
-pub const TOOLS: &str = "/tools";
+pub(crate) const TOOLS: &str = "/tools";
 /// POST an [`OwnCall`] before making it, giving a [`ToolReply`].
-pub const OWN_CALLS: &str = "/own-calls";
+pub(crate) const OWN_CALLS: &str = "/own-calls";
 /// For a Runner. POST a `Finish`, giving a [`ToolReply`]; once that is no error, exit.
-pub const RESULT: &str = "/result";
+pub(crate) const RESULT: &str = "/result";
 /// For `supervise --contain`. POST a `Finish`, giving a `Briefing`. GET only looks.
-pub const STEP: &str = "/step";
+pub(crate) const STEP: &str = "/step";
 
 /// The tool with which an agent has the supervisor run `{command}` outside, under `--contain`.
-pub const RUN_COMMAND: &str = "run_command";
+pub(crate) const RUN_COMMAND: &str = "run_command";
 
 /// The first argument with which `runbooks` starts inside a Sandbox.
-pub const INSIDE: &str = "__inside";
+pub(crate) const INSIDE: &str = "__inside";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Assignment {
+pub(crate) struct Assignment {
     pub worker: Worker,
     /// The standing instructions.
     pub system: String,
@@ -53,7 +53,7 @@ pub struct Assignment {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Worker {
+pub(crate) enum Worker {
     /// Our own loop, for one attempt of a Runner's step.
     Builtin { model: String },
     /// Claude Code, for one attempt of a Runner's step.
@@ -63,7 +63,7 @@ pub enum Worker {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ListedTool {
+pub(crate) struct ListedTool {
     /// As `<system>__<tool>`, which a model's API may not accept as it is.
     pub name: String,
     pub description: String,
@@ -71,14 +71,14 @@ pub struct ListedTool {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-pub struct ToolRequest {
+pub(crate) struct ToolRequest {
     pub name: String,
     pub arguments: Value,
 }
 
 /// Something that the agent does inside. It is journalled, and needs no capability.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct OwnCall {
+pub(crate) struct OwnCall {
     pub text: String,
 }
 

@@ -127,7 +127,7 @@ impl<T: Serialize> IntoResponse for Json<T> {
     }
 }
 
-pub(super) struct Refusal(pub(super) StatusCode, pub(super) String);
+pub(crate) struct Refusal(pub(crate) StatusCode, pub(crate) String);
 
 impl Refusal {
     pub(super) fn forbidden(why: String) -> Self {

@@ -1,13 +1,13 @@
 //! Finding the mistakes in a client's settings that switch a hook off without a word.
 
 use std::env;
-use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde_json::Value;
 
 use super::install::read;
 use super::settings::{Client, TIMEOUT_SECONDS, hook_program};
+use crate::client_files;
 
 type Test = fn(&Value) -> bool;
 
@@ -53,7 +53,7 @@ impl Fault {
 
 impl SettingsFile {
     pub fn read(client: Client, path: PathBuf) -> Self {
-        Self { client, text: read(&path).unwrap_or_default(), path }
+        Self { client, text: client.plain_json(read(&path).unwrap_or_default()), path }
     }
 
     /// The user's files and this folder's, for each client that has the hook in any of them.
@@ -79,10 +79,8 @@ impl SettingsFile {
     pub fn faults(&self) -> Vec<Fault> {
         let settings: Value = match serde_json::from_str(&self.text) {
             Ok(settings) => settings,
-            // Gemini CLI allows comments, so it may well read what we cannot.
             Err(why) if self.has_hook() => {
-                let fault = Fault::fatal(format!("it is not JSON: {why}"), "correct it");
-                return vec![Fault { is_fatal: self.client != Client::Gemini, ..fault }];
+                return vec![Fault::fatal(format!("it is not JSON: {why}"), "correct it")];
             }
             Err(_) => return Vec::new(),
         };
@@ -129,7 +127,8 @@ impl SettingsFile {
                 "the client does not wait for an `async` hook's verdict",
             ),
         ];
-        let missing = (!can_run(&program)).then(|| {
+        let path = env::var_os("PATH").unwrap_or_default();
+        let missing = client_files::find(&program, &path).is_none().then(|| {
             Fault::fatal(format!("there is no program {program}"), "run `runbooks hook install`")
         });
         let gaps = gaps.into_iter().filter(|(is_so, _)| *is_so);
@@ -171,15 +170,4 @@ fn mistyped(settings: &Value) -> Vec<String> {
         }
     }
     found
-}
-
-fn can_run(program: &str) -> bool {
-    let is_program = |path: &Path| {
-        path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
-    };
-    match program.contains('/') {
-        true => is_program(Path::new(program)),
-        false => env::split_paths(&env::var_os("PATH").unwrap_or_default())
-            .any(|folder| is_program(&folder.join(program))),
-    }
 }

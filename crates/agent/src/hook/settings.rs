@@ -35,11 +35,11 @@ impl Client {
             Self::Codex => folder("CODEX_HOME").map(|it| it.join("hooks.json")),
             Self::Gemini => folder("GEMINI_CLI_HOME").map(|it| it.join(".gemini/settings.json")),
         };
-        moved.or_else(|| Some(folder("HOME")?.join(self.project_files()[0])))
+        moved.or_else(|| Some(env::home_dir()?.join(self.project_files()[0])))
     }
 
     /// The first has the same place in a home as in a project.
-    pub(super) fn project_files(self) -> &'static [&'static str] {
+    pub(crate) fn project_files(self) -> &'static [&'static str] {
         match self {
             Self::Claude => &[".claude/settings.json", ".claude/settings.local.json"],
             Self::Codex => &[".codex/hooks.json"],
@@ -67,6 +67,11 @@ impl Client {
                 &["BeforeTool", "AfterTool", "SessionStart", "BeforeAgent", "AfterAgent"]
             }
         }
+    }
+
+    /// A settings file's text, without the comments that only Gemini CLI allows.
+    pub(crate) fn plain_json(self, text: String) -> String {
+        if self == Self::Gemini { without_comments(&text) } else { text }
     }
 
     /// How many of the units in which it counts a timeout make a second.
@@ -113,4 +118,29 @@ pub(super) fn hook_program(handler: &Value) -> Option<String> {
         }
     };
     (Path::new(&program).file_name()? == "runbooks").then_some(program)
+}
+
+/// Blanks them out, so that an error in the rest keeps its line.
+fn without_comments(mut rest: &str) -> String {
+    let (mut plain, mut is_quoted) = (String::new(), false);
+    loop {
+        let comment = match rest.get(..2).filter(|_| !is_quoted) {
+            Some("//") => Some(rest.find('\n').unwrap_or(rest.len())),
+            Some("/*") => rest[2..].find("*/").map(|inside| inside + "/**/".len()),
+            _ => None,
+        };
+        if let Some((comment, after)) = comment.map(|length| rest.split_at(length)) {
+            plain.extend(comment.chars().map(|c| if c == '\n' { c } else { ' ' }));
+            rest = after;
+            continue;
+        }
+        let mut chars = rest.chars();
+        let Some(next) = chars.next() else { return plain };
+        plain.push(next);
+        is_quoted ^= next == '"';
+        if next == '\\' {
+            plain.extend(chars.next());
+        }
+        rest = chars.as_str();
+    }
 }

@@ -33,9 +33,8 @@ pub(super) enum Error {
 impl Client {
     pub(super) fn new() -> Result<Self, Error> {
         let folder = Path::new(super::GATEWAY);
-        // Nothing here speaks TLS, but reqwest wants a provider and would look for root certificates.
-        #[expect(deprecated, reason = "it lacks only post-quantum secrecy, and builds far faster")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
+        runbooks_gateway::web::choose_cryptography();
+        // Nothing here speaks TLS, but reqwest would look for root certificates.
         let http = reqwest::Client::builder()
             .tls_certs_only([])
             .redirect(reqwest::redirect::Policy::none())

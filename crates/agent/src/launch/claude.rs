@@ -1,8 +1,8 @@
 //! Claude Code reloads its settings files while it runs, so it is given none to read.
 
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 use std::process::Command;
-use std::{env, io};
 
 use serde_json::{Value, json};
 
@@ -49,15 +49,14 @@ pub(super) fn equip(command: &mut Command, hook: &[String], prompt: &str) -> io:
 /// Read once, now, so that their permissions still bound the agent. A project can only narrow them.
 fn operators_settings() -> io::Result<Value> {
     let mut kept = json!({});
-    let folder = env::var_os("CLAUDE_CONFIG_DIR").map(PathBuf::from);
-    if let Some(folder) = folder.or_else(|| Some(env::home_dir()?.join(".claude"))) {
-        let own = read_settings(&folder.join("settings.json"))?;
+    if let Some(file) = Client::Claude.user_file() {
+        let own = read_settings(Client::Claude, &file)?;
         for (key, value) in KEPT.iter().filter_map(|&key| Some((key, own.get(key)?))) {
             kept[key] = value.clone();
         }
     }
-    for file in [".claude/settings.json", ".claude/settings.local.json"] {
-        let project = read_settings(Path::new(file))?;
+    for file in Client::Claude.project_files() {
+        let project = read_settings(Client::Claude, Path::new(file))?;
         for kind in ["deny", "ask"] {
             if let Some(rules) = project["permissions"][kind].as_array() {
                 merge(&mut kept, json!({ "permissions": { kind: rules } }));

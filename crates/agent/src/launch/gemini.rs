@@ -2,9 +2,9 @@
 //! gets a home of its own, which links to the operator's for everything but the settings.
 
 use std::os::unix::fs::symlink;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
-use std::{env, fs, io};
+use std::{fs, io};
 
 use serde_json::json;
 
@@ -29,8 +29,8 @@ pub(super) fn equip(
     is_interactive: bool,
     folder: &Path,
 ) -> io::Result<()> {
-    let home = env::var_os("GEMINI_CLI_HOME").map(PathBuf::from).or_else(env::home_dir);
-    let theirs = std::path::absolute(home.unwrap_or_default().join(".gemini"))?;
+    let file = Client::Gemini.user_file().ok_or_else(|| io::Error::other("there is no HOME"))?;
+    let theirs = std::path::absolute(file.with_file_name(""))?;
     let ours = folder.join(".gemini");
     fs::create_dir(&ours)?;
     for entry in theirs.read_dir().into_iter().flatten() {
@@ -39,7 +39,7 @@ pub(super) fn equip(
             symlink(theirs.join(&name), ours.join(&name))?;
         }
     }
-    let mut settings = read_settings(&theirs.join("settings.json"))?;
+    let mut settings = read_settings(Client::Gemini, &file)?;
     merge(&mut settings, hook::settings(Client::Gemini, hook));
     // `runbooks step` is not put in `tools.allowed`, which would deny every other command.
     merge(&mut settings, json!({ "hooksConfig": { "enabled": true } }));

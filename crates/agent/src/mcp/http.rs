@@ -7,15 +7,15 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
-use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use axum::http::header::WWW_AUTHENTICATE;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
-use runbooks_record::{Digest, Invalid, limits};
-use subtle::ConstantTimeEq;
+use runbooks_record::{Invalid, limits};
 
 use super::Handler;
+use crate::http::{bearer, is_same};
 
 pub struct Listener {
     socket: TcpListener,
@@ -52,7 +52,7 @@ impl Listener {
             .with_legacy_session_mode(false);
         let sessions = Arc::new(NeverSessionManager::default());
         let service = StreamableHttpService::new(move || Ok(handler.clone()), sessions, config);
-        let guard = from_fn_with_state(Digest::of(token), authenticate);
+        let guard = from_fn_with_state(Arc::from(token), authenticate);
         let router = Router::new().route_service("/mcp", service).layer(guard);
         socket.set_nonblocking(true)?;
         axum::serve(tokio::net::TcpListener::from_std(socket)?, router).await
@@ -66,15 +66,8 @@ pub fn new_token() -> io::Result<String> {
     Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
 }
 
-/// Digests are compared, so that not even the token's length shows in the time taken.
-async fn authenticate(State(wanted): State<Digest>, request: Request, next: Next) -> Response {
-    let header = request.headers().get(AUTHORIZATION).and_then(|value| value.to_str().ok());
-    let is_known =
-        header.and_then(|header| header.split_once(' ')).is_some_and(|(scheme, token)| {
-            let is_same = Digest::of(token.trim()).hex().as_bytes().ct_eq(wanted.hex().as_bytes());
-            scheme.eq_ignore_ascii_case("bearer") && is_same.into()
-        });
-    if !is_known {
+async fn authenticate(State(wanted): State<Arc<str>>, request: Request, next: Next) -> Response {
+    if !bearer(request.headers()).is_some_and(|token| is_same(token, &wanted)) {
         let advice = "Send the token of `runbooks mcp` as `Authorization: Bearer TOKEN`.\n";
         return (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], advice).into_response();
     }

@@ -16,11 +16,9 @@ use crate::socket::Socket;
 
 /// The tool as it is listed. Its scope says whether it writes, whatever its server claims.
 pub(super) fn tool(route: &Route) -> rmcp::model::Tool {
-    let Route { system, scope, risk, .. } = route;
     let mut tool = route.listed.clone();
-    let about = tool.description.unwrap_or_default();
-    tool.description = Some(format!("Needs gateway:{system}.{scope} ({risk}). {about}").into());
-    tool.annotations.get_or_insert_default().read_only_hint = Some(*risk == Risk::ReadOnly);
+    tool.description = Some(door::description(route).into());
+    tool.annotations.get_or_insert_default().read_only_hint = Some(route.risk == Risk::ReadOnly);
     tool
 }
 

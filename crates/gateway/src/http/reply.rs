@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::Response;
 
-use crate::web::header;
+use crate::web::{header, retry_after, until};
 
 /// GitHub says so with a 403 as well.
 pub(super) fn is_rate_limited(response: &Response) -> bool {
@@ -17,19 +16,14 @@ pub(super) fn is_rate_limited(response: &Response) -> bool {
 
 /// How long the system asks to be left alone.
 pub(super) fn wait(response: &Response) -> Option<Duration> {
-    let until = match header(response, "retry-after") {
-        Some(after) => match after.parse() {
-            Ok(seconds) => return Some(Duration::from_secs(seconds)),
-            Err(_) => DateTimeParser::new().parse_timestamp(after).ok()?,
-        },
-        None => {
-            let applies = header(response, "x-ratelimit-remaining").is_none_or(|left| left == "0");
-            let reset = header(response, "x-ratelimit-reset").filter(|_| applies)?;
-            // GitHub counts seconds from 1970, and Jira writes a date.
-            reset.parse().map_or_else(|_| reset.parse(), Timestamp::from_second).ok()?
-        }
-    };
-    Some(Timestamp::now().duration_until(until).try_into().unwrap_or_default())
+    if let Some(after) = header(response, "retry-after") {
+        return retry_after(after, Timestamp::now());
+    }
+    let applies = header(response, "x-ratelimit-remaining").is_none_or(|left| left == "0");
+    let reset = header(response, "x-ratelimit-reset").filter(|_| applies)?;
+    // GitHub counts seconds from 1970, and Jira writes a date.
+    let reset = reset.parse().map_or_else(|_| reset.parse(), Timestamp::from_second).ok()?;
+    Some(until(reset, Timestamp::now()))
 }
 
 /// From `Link: <address>; rel="next", …`.

@@ -60,6 +60,40 @@ async fn what_cannot_be_parsed_cuts_the_stream() {
     }
 }
 
+fn stream_of(events: &[&Value]) -> String {
+    let events = String::from_iter(events.iter().map(|event| format!("data: {event}\n\n")));
+    format!("200 OK\r\ncontent-type: text/event-stream\r\n\r\n{events}")
+}
+
+#[tokio::test]
+async fn output_that_was_never_told_is_estimated() {
+    let usage = json!({"input_tokens": 7, "output_tokens": 1});
+    let start = json!({"type": "message_start", "message": {"usage": usage}});
+    let delta = json!({"type": "text_delta", "text": "word ".repeat(600)});
+    let said = json!({"type": "content_block_delta", "index": 0, "delta": delta});
+    let told = json!({"type": "message_delta", "usage": {"output_tokens": 600}});
+    let stop = json!({"type": "message_stop"});
+    let overloaded = json!({"type": "error", "error": {"type": "overloaded_error"}});
+    for (events, output, is_broken) in [
+        (&[&start, &said, &told, &stop][..], 600, false),
+        (&[&start, &said], 1001, true),
+        (&[&start, &said, &overloaded], 1001, true),
+    ] {
+        let (reply, ..) = exchange(stream_of(events)).await;
+        assert_eq!(reply.usage(), Usage { input: 7, output, ..Usage::default() });
+        assert_eq!(reply.is_broken(), is_broken);
+    }
+}
+
+#[tokio::test]
+async fn a_compaction_is_counted() {
+    let part = |kind, input| json!({"type": kind, "input_tokens": input, "output_tokens": 5});
+    let mut usage = part("message", 100);
+    usage["iterations"] = json!([part("compaction", 9000), part("message", 100)]);
+    let (reply, ..) = exchange(format!("200 OK\r\n\r\n{}", json!({"usage": usage}))).await;
+    assert_eq!(reply.usage(), Usage { input: 9100, output: 10, ..Usage::default() });
+}
+
 #[tokio::test]
 async fn an_error_is_passed_on_as_json_without_the_key() {
     for body in [r#"{"error": {"message": "\u006eot-a-real-key?"}}"#, "not-a-real-key?"] {

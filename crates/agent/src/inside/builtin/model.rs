@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::{Method, StatusCode};
+use runbooks_gateway::web;
 use runbooks_record::text;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -66,10 +66,12 @@ impl Conversation {
         }
     }
 
-    /// The API refuses empty text and an empty message, even ones that it gave.
+    /// The API refuses empty text and a message of only white space, even ones that it gave.
     pub(super) fn append(&mut self, role: &str, mut content: Vec<Value>) {
         content.retain(|block| block["type"] != "text" || block["text"] != "");
-        if !content.is_empty() {
+        let is_blank =
+            |block: &Value| block["text"].as_str().is_some_and(|it| it.trim().is_empty());
+        if !content.iter().all(is_blank) {
             self.messages.push(json!({"role": role, "content": content}));
         }
     }
@@ -145,15 +147,10 @@ fn after_refusal(status: StatusCode, headers: &HeaderMap, body: &[u8], now: Time
     if !header("x-should-retry").and_then(|word| word.parse().ok()).unwrap_or(may_pass) {
         return Retry::Never;
     }
-    let seconds = |name, per_second: f64| {
-        Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? / per_second).ok()
-    };
-    let until_date = || {
-        let date = DateTimeParser::new().parse_timestamp(header("retry-after")?).ok()?;
-        Duration::try_from(now.duration_until(date)).ok()
-    };
-    let asked = seconds("retry-after-ms", 1000.0).or(seconds("retry-after", 1.0));
-    asked.or_else(until_date).map_or(Retry::WithBackoff, Retry::After)
+    let millis = header("retry-after-ms").and_then(|millis| millis.parse::<f64>().ok());
+    let asked = millis.and_then(|millis| Duration::try_from_secs_f64(millis / 1000.0).ok());
+    let asked = asked.or_else(|| web::retry_after(header("retry-after")?, now));
+    asked.map_or(Retry::WithBackoff, Retry::After)
 }
 
 fn is_spend_cap(error: &Value) -> bool {
@@ -206,6 +203,16 @@ mod tests {
                 after_refusal(status, &map.collect(), body.as_bytes(), Timestamp::UNIX_EPOCH);
             assert_eq!(retry, expected, "{status} {headers:?}");
         }
+    }
+
+    #[test]
+    fn a_blank_message_is_not_sent_back() {
+        let text = |text| json!({"type": "text", "text": text});
+        let mut conversation = Conversation::new("m", "s", Vec::new());
+        conversation.append("assistant", vec![text(""), text("\n\n")]);
+        conversation.append("assistant", vec![text(""), text(" "), text("Done.")]);
+        let kept = json!({"role": "assistant", "content": [text(" "), text("Done.")]});
+        assert_eq!(conversation.messages, [kept]);
     }
 
     #[test]

@@ -2,11 +2,10 @@
 
 use axum::body::{Body, Bytes};
 use axum::extract::State;
-use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
-use serde_json::json;
 
+use crate::door::Refusal;
 use crate::inside::client::{Client, json_headers};
 
 pub(super) async fn forward(
@@ -28,10 +27,6 @@ pub(super) async fn forward(
             }
             response
         }
-        Err(why) => {
-            let error = json!({ "type": "api_error", "message": why.to_string() });
-            let body = json!({ "type": "error", "error": error }).to_string();
-            (StatusCode::BAD_GATEWAY, [(CONTENT_TYPE, "application/json")], body).into_response()
-        }
+        Err(why) => Refusal(StatusCode::BAD_GATEWAY, why.to_string()).into_response(),
     }
 }

@@ -64,6 +64,19 @@ fn arguments_that_would_defeat_the_hook_are_refused() {
 }
 
 #[test]
+fn geminis_settings_may_have_comments() {
+    let f = with_agent("gemini", r#"cp "$GEMINI_CLI_HOME/.gemini/settings.json" given.json"#);
+    let settings = r#"{ // a "comment
+        "url": "http://a/*b*/\"//", /* and
+        another */ "share": 0.5 }"#;
+    f.write(".gemini/settings.json", format!("\u{feff}{settings}"));
+    f.cli(&supervise(OWN, "bin/gemini")).exits(4);
+    let given: serde_json::Value = serde_json::from_str(&f.read("given.json")).unwrap();
+    assert_eq!(given["url"], r#"http://a/*b*/"//"#);
+    assert!(given["share"] == 0.5 && given["hooks"].is_object(), "{given}");
+}
+
+#[test]
 fn a_missing_agent_refuses_the_run() {
     let f = with_agent("agent", "");
     f.cli(&supervise(OWN, "bin/absent")).refused_for(&["agent"]);

@@ -26,7 +26,7 @@ fn passing_faults_are_retried_and_their_calls_never_made() {
         done(),
     ]));
     let outcome = stage.run().exits(0).says("Overloaded");
-    outcome.says("429: a scripted fault; trying again in 0.0s");
+    outcome.says("429: a scripted fault; trying again in 0.0s").reports("/usage/turns", 2);
     let requests = stage.requests();
     assert_eq!(requests.len(), 7);
     assert_eq!((&requests[0], &requests[4]), (&requests[3], &requests[6]));

@@ -83,17 +83,9 @@ pub(crate) fn trigger(
     hash: Option<Digest>,
 ) -> Result<Fired, Fault> {
     person.may(Role::Operate)?;
-    let (by, kind) = (&person.name, Trigger::Manual);
-    let key = key.map(|key| format!("{by}\n{key}"));
-    Ok(service.fire(Firing {
-        runner,
-        kind,
-        by,
-        key: key.as_deref(),
-        params,
-        payload: None,
-        hash,
-    })?)
+    let key = key.map(|key| format!("{}\n{key}", person.name));
+    let firing = Firing::new(runner, Trigger::Manual, &person.name);
+    Ok(service.fire(Firing { key: key.as_deref(), params, hash, ..firing })?)
 }
 
 /// Gives the runs that it aborted.

@@ -17,7 +17,7 @@ use runbooks_record::document;
 use serde_json::Value;
 
 use crate::actions::Fault;
-use crate::limits::{self, Places};
+use crate::limits::{self, Lane, Places};
 use crate::people::{Person, Role};
 use crate::service::Service;
 
@@ -54,7 +54,9 @@ pub(crate) fn router(service: &Arc<Service>) -> Router {
         .fallback(async || astray(StatusCode::NOT_FOUND, "no-route"))
         .layer(Extension(Places::new(MOST_STREAMS)));
     // Signing in comes first, so that a stranger takes no place in the lane.
-    let routes = limits::lane(routes, MOST_IN_HAND, BODY_BYTES)
+    let routes = routes
+        .whole_bodies(BODY_BYTES)
+        .at_once(MOST_IN_HAND)
         .layer(from_fn_with_state(service.clone(), sign_in))
         .layer(map_response(with_headers));
     Router::new().nest_service("/api/v1", routes.with_state(service.clone()))

@@ -24,7 +24,7 @@ use axum::routing::{get, post};
 use runbooks_catalog::site;
 
 use crate::actions::Fault;
-use crate::limits::lane;
+use crate::limits::Lane;
 use crate::service::Service;
 use visit::{act, page};
 
@@ -60,10 +60,12 @@ pub(crate) fn router(service: &Arc<Service>) -> Router {
         .route("/console/runners/{name}/start", act(acts::start))
         .route("/console/sign-out", act(sign_in::sign_out))
         .route("/console/{*name}", page(|_| Err(no_such_page())));
-    let private =
-        lane(private, 64, LARGEST_FORM).layer(from_fn_with_state(service.clone(), visit::identify));
-    // Looking a session up costs a query, whether or not there is one.
-    let private = lane(private, 128, LARGEST_FORM);
+    let private = private
+        .whole_bodies(LARGEST_FORM)
+        .at_once(64)
+        .layer(from_fn_with_state(service.clone(), visit::identify))
+        // Looking a session up costs a query, whether or not there is one.
+        .at_once(128);
     // Apart, so that a provider which is down does not keep out those who have a token.
     let by_token = Router::new()
         .route("/console/sign-in", post(sign_in::with_token).get(async || Redirect::to(HOME)));
@@ -75,8 +77,8 @@ pub(crate) fn router(service: &Arc<Service>) -> Router {
         assets.route(&format!("/console/assets/{name}"), get(file))
     });
     private
-        .merge(lane(by_token, 32, LARGEST_SIGN_IN))
-        .merge(lane(by_provider, 16, 0))
+        .merge(by_token.at_once(32).whole_bodies(LARGEST_SIGN_IN))
+        .merge(by_provider.at_once(16).whole_bodies(0))
         .merge(assets)
         .route("/console", get(async || Redirect::to(HOME)))
         .layer(map_response(with_headers))

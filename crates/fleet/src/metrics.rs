@@ -1,11 +1,10 @@
 //! `/metrics`, for Prometheus. Gauges are read from the database, so every node gives the same.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use axum::extract::State;
-use axum::http::{StatusCode, header};
+use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use prometheus_client::encoding::text::encode;
@@ -15,14 +14,14 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use runbooks_runtime::{Error, cells, now};
 
+use crate::actions::{Fault, blocking};
 use crate::people::Person;
-use crate::retention::ago;
+use crate::retention::{DAY, ago};
 use crate::schedule;
 use crate::service::Service;
 use crate::trigger::Note;
 
 const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -58,26 +57,19 @@ impl Scrape {
     }
 }
 
-/// The encoder escapes nothing, and a Runner that cannot run may have any folder's name.
 fn labels<const N: usize>(pairs: [(&'static str, &str); N]) -> Labels {
-    let plain = |value: &str| value.replace(|c: char| c.is_control() || "\"\\".contains(c), "_");
-    pairs.into_iter().map(|(name, value)| (name, plain(value))).collect()
+    pairs.into_iter().map(|(name, value)| (name, value.into())).collect()
 }
 
 pub(crate) fn router(service: &Arc<Service>) -> Router {
     Router::new().route("/metrics", get(metrics)).with_state(service.clone())
 }
 
-async fn metrics(_: Person, State(service): State<Arc<Service>>) -> Response {
+async fn metrics(_: Person, State(service): State<Arc<Service>>) -> Result<Response, Fault> {
+    let Scrape(registry) = blocking(&service, |service| Ok(scrape(service)?)).await?;
     let mut text = String::new();
-    match tokio::task::spawn_blocking(move || scrape(&service)).await {
-        Ok(Ok(Scrape(registry))) if encode(&mut text, &registry).is_ok() => {
-            return ([(header::CONTENT_TYPE, CONTENT_TYPE)], text).into_response();
-        }
-        Ok(Err(why)) => tracing::error!(error = %why, "cannot gather the metrics"),
-        _ => {}
-    }
-    StatusCode::SERVICE_UNAVAILABLE.into_response()
+    encode(&mut text, &registry).map_err(Fault::unavailable)?;
+    Ok(([(header::CONTENT_TYPE, CONTENT_TYPE)], text).into_response())
 }
 
 fn scrape(service: &Service) -> Result<Scrape, Error> {

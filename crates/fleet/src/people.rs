@@ -9,8 +9,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use axum::extract::FromRequestParts;
+use axum::http::StatusCode;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode, header};
+use runbooks_agent::http::bearer;
 use runbooks_runtime::Error;
 use serde::Serialize;
 
@@ -61,11 +62,6 @@ impl FromRequestParts<Arc<Service>> for Person {
         parts.extensions.insert(person.clone());
         Ok(person)
     }
-}
-
-pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
 /// Whose token this is, and its hash, so that a session can die with it.

@@ -14,7 +14,7 @@ const SWEEP_EVERY: Duration = Duration::from_secs(60);
 /// Small, with a pause after each, so that runs do not wait for the database.
 const BATCH: i64 = 50;
 const BETWEEN_BATCHES: Duration = Duration::from_millis(20);
-const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+pub(crate) const DAY: Duration = Duration::from_secs(24 * 60 * 60);
 const MONTH: Duration = Duration::from_secs(30 * DAY.as_secs());
 
 const ROWS_OF_A_RUN: [&str; 7] = [

@@ -102,8 +102,15 @@ impl Service {
         let last_success = self.runs.database().last_success(name)?;
         let stopped = self.runs.stop_of(name)?;
         let overdue_since = || {
-            let due = declared.schedule()?.next_after(last_success.max(Some(adopted?.since))?)?;
-            let budget = declared.runner()?.budget.duration.as_ref().map(Period::length);
+            let due = match declared.runner() {
+                Some(_) => {
+                    declared.schedule()?.next_after(last_success.max(Some(adopted?.since))?)?
+                }
+                // It could not run when this node started, so only the database knows its schedule.
+                None => adopted?.due,
+            };
+            let budget = declared.runner().and_then(|runner| runner.budget.duration.as_ref());
+            let budget = budget.map(Period::length);
             let deadline = due.checked_add(budget.unwrap_or_default().max(TIME_TO_SUCCEED)).ok()?;
             (stopped.is_none() && deadline < now().wall).then_some(due)
         };
@@ -113,8 +120,7 @@ impl Service {
     /// What a preflight would say now, less what depends on the request or is shown already.
     fn obstacle(&self, runnable: &Runnable, webhook_secret: Option<&str>) -> Option<String> {
         let (runner, kind) = (&runnable.bundle.runner.name, runnable.bundle.runner.trigger);
-        let firing =
-            Firing { runner, kind, by: "", key: None, params: &[], payload: None, hash: None };
+        let firing = Firing::new(runner, kind, "");
         let preflight = match self.preflight(runnable, &firing) {
             Ok(preflight) => preflight,
             Err(why) => return Some(format!("{why}; {}", why.fix())),

@@ -73,7 +73,8 @@ fn tick(service: &Service, seen: Option<&Patterns>) -> Result<Patterns, Error> {
     for runner in shared.keys().filter(|runner| !patterns.contains_key(*runner)) {
         // A Runner that this node cannot read may well still have its schedule.
         let is_known = service.registry_problem().is_none();
-        if is_known && seen.is_none_or(|seen| seen.contains_key(runner)) {
+        let is_broken = registry.runners.get(runner).is_some_and(|it| it.runnable.is_none());
+        if is_known && seen.map_or(!is_broken, |seen| seen.contains_key(runner)) {
             database
                 .write(|sql| sql.run("DELETE FROM schedules WHERE runner = $1", cells![runner]))?;
         }
@@ -107,9 +108,8 @@ fn fire(
     known: &Adopted,
     at: Timestamp,
 ) -> Result<(), Error> {
-    let (database, kind) = (service.runs.database(), Trigger::Schedule);
-    let firing =
-        Firing { runner, kind, by: "schedule", key: None, params: &[], payload: None, hash: None };
+    let (database, firing) =
+        (service.runs.database(), Firing::new(runner, Trigger::Schedule, "schedule"));
     let later = std::iter::successors(Some(known.due), |last| schedule.next_after(*last)).skip(1);
     let misses = later.take_while(|due| *due <= at).take(MOST_MISSES_COUNTED).count() as i64;
     let detail = format!("no node was there to fire it, from {} on", known.due);

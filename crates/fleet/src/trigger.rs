@@ -29,6 +29,12 @@ pub(crate) struct Firing<'a> {
     pub hash: Option<Digest>,
 }
 
+impl<'a> Firing<'a> {
+    pub(crate) fn new(runner: &'a str, kind: Trigger, by: &'a str) -> Self {
+        Self { runner, kind, by, key: None, params: &[], payload: None, hash: None }
+    }
+}
+
 pub(crate) enum Fired {
     Started(String),
     /// With the run that the key started the first time.

@@ -8,6 +8,8 @@ use runbooks_runtime::Error;
 use runbooks_supervisor::Refusal;
 use serde_json::json;
 
+use crate::trigger::MOST_QUEUED;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Fault {
     pub(crate) status: StatusCode,
@@ -38,6 +40,11 @@ impl Fault {
             message,
             "list them with `runbooks runner list`",
         )
+    }
+
+    pub(crate) fn busy() -> Self {
+        let message = format!("{MOST_QUEUED} of this Runner's runs are queued");
+        Self::new(StatusCode::TOO_MANY_REQUESTS, "busy", message, "try again once some have run")
     }
 
     pub(crate) fn flood() -> Self {
@@ -74,7 +81,7 @@ impl From<Error> for Fault {
             Error::Refused(refusal) => return refusal.into(),
             Error::NoSuchRun(_) => (StatusCode::NOT_FOUND, "not-found"),
             Error::AmbiguousRun(_) => (StatusCode::BAD_REQUEST, "invalid"),
-            Error::Locked { .. } | Error::Executing(_) => (StatusCode::CONFLICT, "busy"),
+            Error::Locked { .. } | Error::Executing(_) => (StatusCode::CONFLICT, "in-use"),
             Error::Damaged { .. } | Error::NewerJournal(_) => {
                 (StatusCode::INTERNAL_SERVER_ERROR, "damaged")
             }

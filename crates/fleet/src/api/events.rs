@@ -12,6 +12,7 @@ use axum::http::{HeaderMap, header};
 use axum::response::sse::{Event, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
+use runbooks_agent::http::bearer;
 use runbooks_runtime::{Error, cells, now};
 use runbooks_supervisor as supervisor;
 use serde_json::{Value, json};
@@ -178,7 +179,7 @@ fn serve(
     place: Place,
     source: impl Source,
 ) -> Response {
-    let token = people::bearer(headers).unwrap_or_default().to_owned();
+    let token = bearer(headers).unwrap_or_default().to_owned();
     let follower = Follower { source, token, spoke: Instant::now(), _place: place };
     let batches = stream::unfold((follower, Then::Hurry), move |(mut follower, then)| {
         let service = service.clone();

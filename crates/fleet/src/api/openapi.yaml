@@ -161,8 +161,9 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [outputs, live, next]
+                required: [run, outputs, live, next]
                 properties:
+                  run: {type: string}
                   outputs: {type: array, items: {$ref: '#/components/schemas/Output'}}
                   live:
                     description: The last 16 KiB from the step in flight.

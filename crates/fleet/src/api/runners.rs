@@ -17,7 +17,7 @@ use crate::actions::{self, Fault, blocking};
 use crate::people::Person;
 use crate::runners::RunnerStatus;
 use crate::service::Service;
-use crate::trigger::{Fired, MOST_QUEUED};
+use crate::trigger::Fired;
 
 pub(super) async fn list(State(service): Shared) -> Reply {
     let list = |service: &Service| {
@@ -60,10 +60,7 @@ pub(super) async fn trigger(
         Fired::Duplicate(run) => (StatusCode::OK, run),
         Fired::Refused(obstacles) => return Ok(refused(&obstacles)),
         Fired::NoSuchRunner => return Err(Fault::no_runner(&runner)),
-        Fired::Busy => {
-            let message = format!("{MOST_QUEUED} of this Runner's runs are queued");
-            return Err(Fault { code: "busy", message, ..Fault::flood() });
-        }
+        Fired::Busy => return Err(Fault::busy()),
     };
     let location = [(header::LOCATION, format!("/api/v1/runs/{run}"))];
     Ok((status, location, Json(json!({"run": run, "duplicate": status == StatusCode::OK})))

@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use jiff::Timestamp;
 use runbooks_record::Digest;
-use runbooks_runtime::{Error, Filter, Status, cells};
+use runbooks_runtime::{Database, Error, Filter, Status, cells};
 use runbooks_supervisor::report::Report;
 use runbooks_supervisor::{self as supervisor, Answer, Event, Reported};
 use serde::{Deserialize, Serialize};
@@ -96,35 +96,29 @@ pub(super) struct Range {
     limit: Limit,
 }
 
-pub(super) async fn entries(
-    State(service): Shared,
-    Named(run): Named,
-    Asked(range): Asked<Range>,
-) -> Reply {
-    let read = move |service: &Service| {
-        let Status { run, events, .. } = status(service, &run)?;
-        let mut entries = service.runs.database().entries(&run, range.from.into())?;
-        range.limit.cut(&mut entries);
-        let next = Some(u64::from(range.from) + entries.len() as u64).filter(|next| *next < events);
-        Ok(json!({"run": run, "entries": entries, "next": next}))
-    };
-    blocking(&service, read).await.map(Json)
+pub(super) async fn entries(service: Shared, run: Named, range: Asked<Range>) -> Reply {
+    journal(service, run, range, Database::entries).await
 }
 
 /// The exact text of the entries, which is what their hashes cover.
-pub(super) async fn stored(
+pub(super) async fn stored(service: Shared, run: Named, range: Asked<Range>) -> Reply {
+    journal(service, run, range, Database::stored).await
+}
+
+async fn journal<T: Serialize + 'static>(
     State(service): Shared,
     Named(run): Named,
     Asked(range): Asked<Range>,
+    read: fn(&Database, &str, i64) -> Result<Vec<T>, Error>,
 ) -> Reply {
-    let read = move |service: &Service| {
+    let page = move |service: &Service| {
         let Status { run, events, .. } = status(service, &run)?;
-        let mut entries = service.runs.database().stored(&run, range.from.into())?;
+        let mut entries = read(service.runs.database(), &run, range.from.into())?;
         range.limit.cut(&mut entries);
         let next = Some(u64::from(range.from) + entries.len() as u64).filter(|next| *next < events);
         Ok(json!({"run": run, "entries": entries, "next": next}))
     };
-    blocking(&service, read).await.map(Json)
+    blocking(&service, page).await.map(Json)
 }
 
 /// As `runs` would list it, which notices if a run's own process has died.
@@ -164,7 +158,7 @@ pub(super) async fn output(
             }
         }
         let next = Some(from).filter(|from| from.unsigned_abs() < events);
-        Ok(json!({"outputs": outputs, "live": live(service, &run)?, "next": next}))
+        Ok(json!({"run": run, "outputs": outputs, "live": live(service, &run)?, "next": next}))
     };
     blocking(&service, read).await.map(Json)
 }

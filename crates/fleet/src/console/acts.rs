@@ -62,7 +62,7 @@ pub(super) fn run(visit: &Visit<'_>) -> Reply {
     match actions::trigger(visit.service, visit.person(), visit.name, &params, Some(&key), None)? {
         Fired::Started(run) | Fired::Duplicate(run) => to_run(&run),
         Fired::NoSuchRunner => Err(Fault::no_runner(visit.name)),
-        Fired::Busy => Err(Fault::flood()),
+        Fired::Busy => Err(Fault::busy()),
         Fired::Refused(obstacles) => {
             let causes = obstacles.iter().map(|why| format!("\n{}; {}", why.message, why.fix));
             let message = format!("the run was refused:{}", causes.collect::<String>());

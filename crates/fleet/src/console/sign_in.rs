@@ -11,9 +11,9 @@ use axum::response::{IntoResponse, Redirect, Response};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use jiff::SignedDuration;
+use runbooks_agent::http::is_same;
 use runbooks_record::text;
 use runbooks_runtime::{random_word, secret};
-use subtle::ConstantTimeEq;
 use tracing::{info, warn};
 
 use super::browser::Browser;
@@ -124,8 +124,7 @@ async fn open_by_provider(
     answer: &Fields,
 ) -> Result<String, Fault> {
     let attempt = attempt(browser, seed)?;
-    let is_own = attempt.state().as_bytes().ct_eq(answer.get("state").as_bytes());
-    if seed.is_empty() || !bool::from(is_own) {
+    if seed.is_empty() || !is_same(answer.get("state"), &attempt.state()) {
         let origin = &browser.origin;
         let why =
             format!("that sign-in took too long, or did not begin in this browser at {origin}");

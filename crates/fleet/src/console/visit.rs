@@ -9,13 +9,14 @@ use axum::middleware::Next;
 use axum::response::Response;
 use axum::routing::{MethodRouter, get, post};
 use axum::{Extension, Form};
-use subtle::ConstantTimeEq;
+use runbooks_agent::http::is_same;
 
 use super::browser::Browser;
 use super::form::Fields;
 use super::reply::{self, Reply};
 use super::{HOME, sign_in};
 use crate::actions::{Fault, blocking};
+use crate::limits::turn_away;
 use crate::people::Person;
 use crate::people::session::Session;
 use crate::service::Service;
@@ -47,7 +48,7 @@ impl Visit<'_> {
     fn check_form(&self) -> Result<(), Fault> {
         self.browser.check_same_origin()?;
         let (sent, own) = (self.fields.get("form_token"), &self.session.form_token);
-        bool::from(sent.as_bytes().ct_eq(own.as_bytes())).then_some(()).ok_or_else(|| {
+        is_same(sent, own).then_some(()).ok_or_else(|| {
             let message = "that form does not belong to this sign-in";
             Fault::new(StatusCode::FORBIDDEN, "cross-site", message, "reload the page")
         })
@@ -63,21 +64,23 @@ pub(super) async fn identify(
     let wanted = request.uri().path_and_query().map_or(HOME, |wanted| wanted.as_str());
     let back = if request.method() == Method::GET { wanted } else { page_of(request.uri()) };
     let Some(secret) = browser.cookie(sign_in::SESSION).map(String::from) else {
-        return sign_in::form(&browser, back, None);
+        let form = sign_in::form(&browser, back, None);
+        return turn_away(request, form);
     };
     let policy = browser.policy.clone();
     let found = blocking(&service, move |service| {
         Ok(Session::find(service.runs.database(), policy.service.oidc.as_ref(), &secret)?)
     });
-    match found.await {
+    let refusal = match found.await {
         Ok(Some(session)) => {
             request.extensions_mut().insert(session.person.clone());
             request.extensions_mut().insert((browser, session));
-            next.run(request).await
+            return next.run(request).await;
         }
         Ok(None) => sign_in::form(&browser, back, None),
         Err(fault) => reply::setback(&fault, HOME),
-    }
+    };
+    turn_away(request, refusal)
 }
 
 pub(super) fn page(handler: Handler) -> MethodRouter<Arc<Service>> {

@@ -81,7 +81,9 @@ impl Attempt<'_> {
         let claims = verified.map_err(|why| format!("the ID token {why}"))?;
 
         // Many providers keep the ID token small, and say the rest when asked.
-        let has = |name: &str| !claim(&claims, name).is_null();
+        // An address and the word that it is verified count only if they come from one place.
+        let lacks = |name: &str| claim(&claims, name).is_null();
+        let has = |name: &str| !(lacks(name) || name == "email" && lacks("email_verified"));
         let is_whole = has(name_claim) && has(roles_claim);
         let more = if is_whole { None } else { provider.user_info(&tokens).await? };
         if more.as_ref().is_some_and(|more| more["sub"] != claims["sub"]) {

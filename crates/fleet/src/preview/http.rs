@@ -11,13 +11,15 @@ use axum::routing::get;
 use percent_encoding::percent_decode_str;
 
 use super::{Files, Found};
-use crate::limits::lane;
+use crate::limits::Lane;
 
 const MOST_READERS: usize = 64;
 
 pub(super) fn router(files: Files) -> Router {
     let files_only = Router::new().route("/", get(file)).route("/{*path}", get(file));
-    lane(files_only, MOST_READERS, 0)
+    files_only
+        .at_once(MOST_READERS)
+        .whole_bodies(0)
         .route("/healthz", get(async || "ok\n"))
         .layer(map_response(with_headers))
         .with_state(Arc::new(files))

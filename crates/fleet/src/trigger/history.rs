@@ -36,7 +36,7 @@ runbooks_record::keywords! {
 
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct TriggerRecord {
-    /// Given as `before`, it lists the older ones.
+    /// Given as `after`, it lists the older ones.
     pub id: String,
     /// Absent if the request named no declared Runner.
     pub runner: Option<String>,
@@ -156,11 +156,11 @@ impl Service {
         database.write(|sql| sql.run(release, cells![firing.runner, occasion, ago(age)])).map(drop)
     }
 
-    /// Newest first. `before` is the `id` of the last one of the page before.
+    /// Newest first. `after` is the `id` of the last one of the page before.
     pub(crate) fn triggers(
         &self,
         runner: Option<&str>,
-        before: Option<&str>,
+        after: Option<&str>,
         limit: u32,
     ) -> Result<Vec<TriggerRecord>, Error> {
         macro_rules! select {
@@ -174,7 +174,7 @@ impl Service {
             };
         }
         self.record_tally();
-        let (before, limit) = (before.unwrap_or("z"), i64::from(limit));
+        let (before, limit) = (after.unwrap_or("z"), i64::from(limit));
         let rows: Vec<Columns> = self.runs.database().read(|sql| match runner {
             Some(runner) => sql.rows(select!("AND runner = $3"), cells![before, limit, runner]),
             None => sql.rows(select!(""), cells![before, limit]),

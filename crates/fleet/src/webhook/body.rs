@@ -1,20 +1,15 @@
-//! Reading a delivery in bounded time and memory.
+//! Reading a delivery in bounded memory.
 
-use std::time::Duration;
-
-use axum::body::{Body, HttpBody};
-use futures_util::StreamExt;
+use axum::body::Body;
 use runbooks_record::limits::MESSAGE_BYTES;
 use tokio::sync::{Semaphore, SemaphorePermit};
-use tokio::time::{Instant, timeout_at};
 
-use super::Rejection;
 use super::proof::Proof;
+use crate::actions::Fault;
+use crate::limits::read_body;
 
 /// As much as an agent is shown.
 const PAYLOAD_BYTES: usize = 256 << 10;
-const LONGEST_SILENCE: Duration = Duration::from_secs(5);
-const LONGEST_BODY: Duration = Duration::from_secs(30);
 
 pub(super) struct Received<'a> {
     /// Its start, or all of it if the proof reads it.
@@ -27,40 +22,30 @@ impl<'a> Received<'a> {
     /// `room` has a permit for each byte that all deliveries together may keep. With no `proof`,
     /// the body is read only so that the answer is like any other.
     pub(super) async fn read(
-        body: Body,
+        mut body: Body,
         mut proof: Option<&mut Proof>,
         room: &'a Semaphore,
-    ) -> Result<Self, Rejection> {
-        if body.size_hint().lower() > MESSAGE_BYTES as u64 {
-            return Err(Rejection::TooLarge);
-        }
+    ) -> Result<Self, Fault> {
         let most = match &proof {
             Some(proof) if proof.reads_body() => MESSAGE_BYTES,
             Some(_) => PAYLOAD_BYTES,
             None => 0,
         };
-        let (mut pieces, deadline) = (body.into_data_stream(), Instant::now() + LONGEST_BODY);
-        let (mut kept, mut length, mut permits) = (Vec::new(), 0, Vec::new());
-        loop {
-            let next = timeout_at(deadline.min(Instant::now() + LONGEST_SILENCE), pieces.next());
-            let Some(piece) = next.await.map_err(|_| Rejection::TooSlow)? else {
-                return Ok(Self { kept, length, _room: permits });
-            };
-            let piece = piece.map_err(|_| Rejection::Incomplete)?;
-            length += piece.len();
-            if length > MESSAGE_BYTES {
-                return Err(Rejection::TooLarge);
-            }
-            proof.iter_mut().for_each(|proof| proof.update(&piece));
-            let wanted = length.min(most);
+        let (mut kept, mut permits) = (Vec::new(), Vec::new());
+        let take = |piece: &[u8]| {
+            proof.iter_mut().for_each(|proof| proof.update(piece));
+            let wanted = most.min(kept.len() + piece.len());
             if wanted > kept.capacity() {
                 let capacity = wanted.next_power_of_two();
                 let permit = room.try_acquire_many((capacity - kept.capacity()) as u32);
-                permits.push(permit.map_err(|_| Rejection::Crowded)?);
+                permits.push(permit.map_err(|_| Fault::flood())?);
                 kept.reserve_exact(capacity - kept.len());
             }
             kept.extend(&piece[..wanted - kept.len()]);
-        }
+            Ok(())
+        };
+        let length = read_body(&mut body, MESSAGE_BYTES, take).await?;
+        Ok(Self { kept, length, _room: permits })
     }
 
     pub(super) fn payload(&self) -> String {

@@ -7,10 +7,10 @@ use axum::http::HeaderMap;
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use jiff::Timestamp;
-use ring::{digest, hmac};
+use ring::hmac;
+use runbooks_agent::http::{bearer, is_same};
 use runbooks_record::Digest;
 use serde::Deserialize;
-use subtle::ConstantTimeEq;
 
 const TOLERANCE_SECONDS: u64 = 5 * 60;
 /// Longer than a sender's retries. After that, the same body is taken to be a new event.
@@ -65,9 +65,8 @@ impl Proof {
         } else if let Some(signature) = header("x-hub-signature-256") {
             Ok(Self::GitHub { mac: mac(secret.as_bytes()), signature: signature.into() })
         } else {
-            let credential = header("authorization").and_then(|value| value.split_once(' '));
-            match credential.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
-                Some((_, token)) if is_same(token.trim_start(), secret) => {
+            match bearer(headers) {
+                Some(token) if is_same(token, secret) => {
                     Ok(Self::Bearer { idempotency_key: header("idempotency-key").map(Into::into) })
                 }
                 Some(_) => Err(WRONG),
@@ -130,12 +129,6 @@ struct Alert {
     fingerprint: String,
     status: String,
     starts_at: String,
-}
-
-/// Hashed first, so that the time taken does not even tell the length.
-fn is_same(given: &str, expected: &str) -> bool {
-    let hash = |text: &str| digest::digest(&digest::SHA256, text.as_bytes());
-    hash(given).as_ref().ct_eq(hash(expected).as_ref()).into()
 }
 
 #[cfg(test)]

@@ -1,5 +1,9 @@
 //! An agent's token, when the service runs its Runner.
 
+use std::io::{self, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+
 use serde_json::json;
 
 use super::stage::{Stage, bash};
@@ -36,4 +40,38 @@ fn it_opens_none_of_the_api_and_ends_when_its_runner_is_stopped() {
         before.contains(r#""type":"proposed""#) && !after.contains(r#""type":"proposed""#),
         "{after}"
     );
+}
+
+#[test]
+fn the_gateway_refuses_a_stopped_runners_token() {
+    let stage = Stage::new(json!([bash("sleep 600"), bash("sleep 600")]));
+    let doors = tempfile::tempdir().unwrap();
+    let serve = stage.command("serve --catalog tree --listen 127.0.0.1:0");
+    let served = Served::with(&stage.f, None, |_| serve.env("TMPDIR", doors.path()));
+    let begin = |earlier| {
+        let run = served.trigger("probe");
+        wait_for("the agent to be at work", || stage.requests().len() > earlier);
+        let folders = doors.path().read_dir().unwrap().map(|it| it.unwrap().path().join("gateway"));
+        let door: PathBuf = folders.filter(|folder| folder.exists()).last().unwrap();
+        (run, std::fs::read_to_string(door.join("token")).unwrap(), door)
+    };
+    let (run, token, door) = begin(0);
+    assert_eq!(ask(&door, &token).unwrap(), "200");
+
+    served.post("/runners/probe/stop", json!({})).is(200);
+    served.wait_until(&run, "ended");
+    wait_for("its door to go", || !door.exists());
+    assert!(ask(&door, &token).is_err());
+
+    served.post("/runners/probe/start", json!({})).is(200);
+    let (_, new_token, door) = begin(1);
+    assert_eq!([token, new_token].map(|token| ask(&door, &token).unwrap()), ["401", "200"]);
+}
+
+/// The status with which the Gateway answers.
+fn ask(door: &Path, token: &str) -> io::Result<String> {
+    let (mut stream, mut answer) = (UnixStream::connect(door.join("socket"))?, String::new());
+    write!(stream, "GET /assignment HTTP/1.0\r\nx-api-key: {token}\r\n\r\n")?;
+    stream.read_to_string(&mut answer)?;
+    Ok(answer[9..12].into())
 }

@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 
+use super::console::tab::Tab;
 use super::{POLICY, Reply, Served, fleet};
 use crate::support::wait_for;
 
@@ -46,6 +47,33 @@ fn slow_senders_fill_only_their_own_share_and_time_out() {
         "{statuses:?}"
     );
     served.api(&dana, "GET", "/me").send().is(200);
+}
+
+#[test]
+fn strangers_slow_bodies_keep_nobody_out() {
+    let f = fleet();
+    let served = Served::start(&f);
+    let stall = |path| served.request("POST", path).header("content-length", "2").open();
+    // More than its lane has places.
+    let _stalled = ["/console/sign-in"; 100].map(stall);
+    Tab::sign_in(&served, &served.token).get("").is(200);
+    // A stranger's form is not even waited for.
+    Reply::read(stall("/console/sign-out")).is(401);
+}
+
+#[test]
+fn listening_beyond_loopback_without_tls_is_warned_of() {
+    let f = fleet();
+    let warns = || {
+        let serve = f.command("serve --catalog tree --listen 0.0.0.0:0");
+        // In a network of its own, so that nothing is really exposed.
+        let serve = serve.within(r#"exec unshare --map-root-user --net "$@""#);
+        Served::with(&f, None, |_| serve).log().contains("shows tokens to the network")
+    };
+    assert!(warns());
+    assert!(!Served::start(&f).log().contains("shows tokens"));
+    f.policy(&format!("{POLICY}service: {{url: 'https://ops.example'}}"));
+    assert!(!warns());
 }
 
 #[test]

@@ -91,6 +91,8 @@ fn only_a_good_token_opens_a_session() {
         json!({"key": "rsa", "header": {"alg": "RS256", "kid": "rsa"}}),
         json!({"claims": {"aud": ["other", "runbooks"], "azp": "runbooks"}}),
         json!({"claims": {"groups": null}}),
+        // Okta leaves it out of the token. What it vouches for is then its own address, not this.
+        json!({"claims": {"email": "other@example.com", "email_verified": null}}),
     ] {
         let reply = Away::leave(&node).come_back(&node, good).is(303);
         let tab = Tab { node: &node, cookie: cookie(&reply, "runbooks-session").unwrap() };
@@ -113,7 +115,7 @@ fn only_a_good_token_opens_a_session() {
         (claims(json!({"nonce": Away::leave(&node).nonce})), "another sign-in"),
         (claims(json!({"nonce": null})), "another sign-in"),
         (claims(json!({"email_verified": false})), "has not verified"),
-        (claims(json!({"email_verified": null})), "has not verified"),
+        (claims(json!({"email_verified": "yes"})), "has not verified"),
         (claims(json!({"email": "dana\u{202e}@example.com"})), "hides characters"),
         (claims(json!({"groups": ["staff"]})), "gives a role here"),
         (claims(json!({"groups": null, "sub": "2"})), "about someone else"),

@@ -113,6 +113,42 @@ fn a_broken_change_keeps_the_last_good_runner_and_a_failed_review_does_not() {
 }
 
 #[test]
+fn a_runner_that_is_broken_at_a_restart_is_refused_and_overdue_until_it_is_mended() {
+    let f = fleet();
+    let tables = Tables::sqlite(&f);
+    runner(&f, "yearly", ONE_STEP, yearly(1));
+    let node = tables.node();
+    tables.wait_for("SELECT COUNT(*) FROM schedules", "1");
+    drop(node);
+    make_due(&tables, "yearly", 1);
+    f.write("tree/runners/yearly/runner.json", "{");
+    let serve = f.cli("serve --catalog tree --listen 127.0.0.1:0");
+    serve.exits(1).says("tree/runners/yearly/runner.json:1: not valid").says("fix: ");
+
+    // The catalog is valid with a Sandbox that is not defined, but the Runner cannot run.
+    let mut fields = yearly(1);
+    fields["sandboxProfile"] = "absent".into();
+    declare(&f, "yearly", fields);
+    let node = tables.node();
+    let refused = node.post("/runners/yearly/runs", json!({})).fails(422, "refused");
+    assert!(refused.body.contains("absent"), "{refused:?}");
+    wait_for_log(&node, "Runner overdue", 1);
+    assert!(super::operations::metrics(&node).contains(r#"valid{runner="yearly"} 0"#));
+
+    declare(&f, "yearly", yearly(1));
+    tables.wait_for("SELECT name, outcome FROM runs", "yearly|success");
+}
+
+#[test]
+fn any_folders_name_is_a_sound_label() {
+    let f = fleet();
+    let node = Served::start(&f);
+    f.write("tree/runners/a\"b/runner.json", "{");
+    wait_for_log(&node, "Runner cannot run", 1);
+    assert!(super::operations::metrics(&node).contains(r#"valid{runner="a\"b"} 0"#));
+}
+
+#[test]
 fn a_run_in_flight_keeps_the_version_that_it_started_with() {
     let f = fleet();
     let node = Served::start(&f);

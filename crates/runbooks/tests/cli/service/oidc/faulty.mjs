@@ -40,7 +40,7 @@ const answers = {
     keys: Object.entries({ ec, rsa }).map(([kid, pair]) => ({ kid, ...pair.publicKey.export({ format: "jwk" }) })),
   }),
   "/token": (form) => ({ access_token: "a", id_token: idToken(JSON.parse(Buffer.from(form.get("code"), "hex"))) }),
-  "/me": () => ({ sub: "1", groups: "on-call" }),
+  "/me": () => ({ sub: "1", groups: "on-call", email: "dana@example.com", email_verified: true }),
 };
 server.on("request", async (request, response) => {
   response.end(JSON.stringify(answers[request.url]?.(new URLSearchParams(await text(request)))));

@@ -47,7 +47,9 @@ fn bearer(node: &Served<'_>, body: &Value) -> Request {
 
 #[track_caller]
 fn run(request: Request, status: u16) -> String {
-    request.send().is(status).json()["run"].as_str().unwrap().into()
+    let answer = request.send().is(status).json();
+    assert_eq!(answer["duplicate"], status == 200);
+    answer["run"].as_str().unwrap().into()
 }
 
 fn let_minutes_pass(tables: &Tables<'_>, minutes: i64) {
@@ -145,7 +147,7 @@ fn a_refused_delivery_can_be_sent_again() {
     let f = hooked();
     let node = Served::start(&f);
     node.local("runner stop hooked").output().exits(0);
-    bearer(&node, &json!(1)).send().fails(409, "refused");
+    bearer(&node, &json!(1)).send().fails(422, "refused");
     node.local("runner start hooked").output().exits(0);
     run(bearer(&node, &json!(1)), 202);
     Tables::sqlite(&f).wait_for_triggers("hooked", &["refused|1", "started|1"]);
@@ -240,6 +242,9 @@ fn a_full_queue_is_answered_with_429() {
          SELECT n, name, state, wake_at, '', '', '', '', '', 0, 0, '', 0, 0 FROM runs, copies",
     );
     run(bearer(&node, &json!(2)), 202);
-    assert!(bearer(&node, &json!(3)).send().is(429).header("retry-after").is_some());
+    for full in [bearer(&node, &json!(3)).send(), node.post("/runners/hooked/runs", json!({}))] {
+        assert!(full.fails(429, "busy").header("retry-after").is_some());
+    }
+    node.trigger("quick");
     run(bearer(&node, &json!(2)), 200);
 }

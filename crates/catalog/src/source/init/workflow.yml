@@ -19,13 +19,13 @@ jobs:
       RUNBOOKS_GIT_URL: ${{ vars.RUNBOOKS_GIT_URL }}
       RUNBOOKS_GIT_REV: ${{ vars.RUNBOOKS_GIT_REV }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           # A pull request is checked out as a merge, whose first parent is its base.
           fetch-depth: 2
           persist-credentials: false
 
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         id: cache
         with:
           path: ~/.cargo/bin/runbooks

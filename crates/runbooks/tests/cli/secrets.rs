@@ -28,7 +28,7 @@ fn all_stored_in(folder: &Path) -> String {
 fn a_secret_comes_from_a_variable_a_file_or_a_command() {
     let f = Fixture::new();
     f.runbook(KEEP);
-    fs::write(f.home().join("token"), "from a file\r\n").unwrap();
+    fs::write(f.home().join("token"), "from a file\r\n\r\n").unwrap();
     for (source, value) in [
         ("env: TOKEN", "from a variable"),
         ("file: token", "from a file"),
@@ -195,4 +195,21 @@ fn a_capture_cannot_read_a_secrets_file_or_a_process() {
     f.policy(&format!("secrets: {{token: {{file: {}}}}}", file.display()));
     capture("token").exits(4).says("is kept from steps");
     capture(&format!("/proc/{}/comm", std::process::id())).exits(4).says("is kept from steps");
+}
+
+#[test]
+fn a_fetched_secret_is_still_redacted_after_a_resume() {
+    let f = Fixture::new();
+    f.write("vault", SECRET);
+    f.policy("allow: [secret:token]\nsecrets: {token: {command: [cat, vault]}}");
+    let find = "- {id: find, risk: read-only, capabilities: [cli:cat], run: [cat, ready, got]}";
+    f.runbook(&KEEP.replace("- {id: done", &format!("{find}\n- {{id: done")));
+    f.cli(RUN).exits(4).says("[redacted]").never_says(SECRET);
+    f.write("ready", "");
+    let resume = format!("resume {}", f.latest_id());
+    fs::remove_file(f.path("vault")).unwrap();
+    f.cli(&resume).exits(4).says("the secret `token` cannot be read").never_says(SECRET);
+    f.write("vault", SECRET);
+    f.cli(&resume).exits(0).says("[redacted]").never_says(SECRET);
+    assert!(!all_stored_in(&f.home()).contains(SECRET));
 }

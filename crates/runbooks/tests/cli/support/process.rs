@@ -133,14 +133,27 @@ impl Running {
     /// Waits for the next gate to be shown.
     #[track_caller]
     pub(crate) fn gate(&mut self) -> Gate {
+        let Some(gate) = self.next_gate() else {
+            panic!("no gate opened:\n{}", text(&self.stderr))
+        };
+        gate
+    }
+
+    /// As [`Self::gate`], for a process that may end first.
+    #[track_caller]
+    pub(crate) fn next_gate(&mut self) -> Option<Gate> {
         let found = poll(|| {
-            let has_ended = self.process.exit_code().is_some();
+            let has_ended = self.has_ended();
             let gate = Gate::all_in(&text(&self.stderr)).into_iter().nth(self.gates_seen);
             (gate.is_some() || has_ended).then_some(gate)
         });
         self.gates_seen += 1;
-        let Some(Some(gate)) = found else { panic!("no gate opened:\n{}", text(&self.stderr)) };
+        let Some(gate) = found else { panic!("no gate, and no end:\n{}", text(&self.stderr)) };
         gate
+    }
+
+    pub(crate) fn has_ended(&mut self) -> bool {
+        self.process.exit_code().is_some()
     }
 
     pub(crate) fn signal(&mut self, signal: Signal) {

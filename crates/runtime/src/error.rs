@@ -15,7 +15,7 @@ pub enum Error {
     #[error("{}:{line}: {message}", path.display())]
     Config { path: PathBuf, line: usize, message: String, fix: String },
     #[error("the journal cannot be used: {0}")]
-    Journal(#[from] sqlx::Error),
+    Journal(Box<dyn std::error::Error + Send + Sync>),
     #[error("that is not the address of a database")]
     DatabaseUrl,
     #[error("cannot use PostgreSQL at {server}: {source}")]
@@ -48,6 +48,18 @@ pub enum Error {
     Catalog(#[from] runbooks_catalog::Problem),
     #[error(transparent)]
     Refused(#[from] Refusal),
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(why: sqlx::Error) -> Self {
+        Self::Journal(why.into())
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(why: rusqlite::Error) -> Self {
+        Self::Journal(why.into())
+    }
 }
 
 impl Error {

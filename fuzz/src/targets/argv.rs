@@ -17,7 +17,7 @@ pub(crate) fn check(input: &[u8]) -> bool {
     is_sound(&direct);
 
     // Neither a wrapper nor quoting it for a shell makes it look safer, or saves a right.
-    let script = format!("timeout 5 {}", text::shell_line(&words));
+    let script = format!("timeout -- 5 {}", text::shell_line(&words));
     let wrapped = knowledge.script(&script, None, &env);
     assert!(worst(&wrapped) >= worst(&direct), "{direct:#?} became {wrapped:#?}");
     let keeps_rights = wrapped.capabilities().is_superset(&direct.capabilities());

@@ -102,6 +102,12 @@ impl Grammar {
         let writes = self.rules[..index].iter().filter(|rule| rule.risk != Verdict::ReadOnly);
         let read = &self.rules[index];
         read.rule_out_doubt(&parsed.operands[length..], parsed)?;
+        // A word that is only feared to be a flag may as well be a verb, or any number of operands.
+        if parsed.flags.iter().any(|flag| flag.name.contains(COMPUTED))
+            && (read.operands.is_some() || writes.clone().next().is_some())
+        {
+            return Err(Miss::Unclear(UNDECIDED.into()));
+        }
         let mut deciding: Vec<&String> = read.without.iter().collect();
         // A later `--dry-run=none` would override the one that makes this a read.
         deciding.extend(

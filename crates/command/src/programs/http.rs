@@ -3,7 +3,7 @@
 use crate::Risk;
 use crate::flags::{Arguments, Options};
 use crate::judge::{Call, Judge};
-use crate::word::{among, is_known, shown};
+use crate::word::{COMPUTED, among, is_known, shown};
 
 const CURL: Options = Options {
     values: "-X --request -d --data --data-raw --data-binary --data-ascii --data-urlencode --json \
@@ -82,7 +82,7 @@ fn request(judge: &mut Judge, call: &Call, parsed: &Arguments, method: &str) {
 
     for url in parsed.texts().chain(parsed.values("--url")) {
         if let Some((scheme, _)) = url.split_once("://")
-            && is_known(scheme)
+            && (is_known(scheme) || scheme.contains(COMPUTED))
             && !scheme.contains('/')
             && !among("http https ftp ftps file", &scheme.to_lowercase())
         {

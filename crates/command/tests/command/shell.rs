@@ -226,3 +226,20 @@ fn characters_spelt_by_number_are_read_as_bash_reads_them() {
         "#,
     );
 }
+
+#[test]
+fn a_word_that_may_be_a_flag_may_also_be_an_operand() {
+    check(
+        r#"
+        read-only:
+        uniq -c in
+        ls $'\xc3\xa9'
+        unknown:
+        uniq in $'\xc3\xa9'
+        xxd in $'\u2028'
+        uniq in {a,b}{a,b}{a,b}{a,b}{a,b}{a,b}{a,b}{a,b}
+        hostname $'\u00e9'
+        curl "go$(echo pher)://example.com"
+        "#,
+    );
+}

@@ -38,8 +38,10 @@ pub(super) fn unescape(text: &str) -> Edits {
         }
         let rest = &text[at..];
         if let Some(length) = terminal_code(rest) {
-            end = at + length;
-            edits.replace(at..end, []);
+            // With the letter after it, so that a phrase which starts there counts as uncovered.
+            let letter = rest[length..].chars().next().filter(char::is_ascii_alphanumeric);
+            end = at + length + usize::from(letter.is_some());
+            edits.replace(at..end, letter);
             continue;
         }
         let decoded = match byte {

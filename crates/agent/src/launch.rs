@@ -59,7 +59,7 @@ impl Agent {
         &self.program
     }
 
-    pub fn is_claude(&self) -> bool {
+    pub(crate) fn is_claude(&self) -> bool {
         self.client == Some(Client::Claude)
     }
 

@@ -42,10 +42,6 @@ impl Runs {
         Ok(only)
     }
 
-    pub fn node_name(&self) -> Result<&str, Error> {
-        Ok(self.node()?.name())
-    }
-
     /// Begins a run for a worker to drive, if `first` agrees. The two commit together.
     pub fn enqueue(
         &self,

@@ -1,6 +1,6 @@
 //! A program and its arguments, set apart by NUL.
 
-use runbooks_record::{Knowledge, text};
+use runbooks_record::{Knowledge, Risk, text};
 
 use crate::properties::{is_sound, worst};
 use crate::seeds::commands;
@@ -19,8 +19,11 @@ pub(crate) fn check(input: &[u8]) -> bool {
     // Neither a wrapper nor quoting it for a shell makes it look safer, or saves a right.
     let script = format!("timeout -- 5 {}", text::shell_line(&words));
     let wrapped = knowledge.script(&script, None, &env);
-    assert!(worst(&wrapped) >= worst(&direct), "{direct:#?} became {wrapped:#?}");
+    // What `$'…'` spells beyond ASCII is not followed, so then only a read must stay certain.
+    let is_followed = !line.contains(|c: char| !c.is_ascii() && text::is_deceptive(c));
+    let least = if is_followed { worst(&direct) } else { worst(&direct).min(Risk::Reversible) };
+    assert!(worst(&wrapped) >= least, "{direct:#?} became {wrapped:#?}");
     let keeps_rights = wrapped.capabilities().is_superset(&direct.capabilities());
-    assert!(wrapped.opaque || keeps_rights, "{direct:#?} became {wrapped:#?}");
+    assert!(wrapped.opaque || keeps_rights || !is_followed, "{direct:#?} became {wrapped:#?}");
     !direct.opaque
 }

@@ -26,6 +26,20 @@ pub struct Deadline {
     length: Duration,
 }
 
+impl Moment {
+    /// The time since `then` by whichever clock says more, unless both have gone backwards.
+    pub(crate) fn since(self, then: Self) -> Option<Duration> {
+        let by_wall = Duration::try_from(self.wall.duration_since(then.wall)).ok();
+        let by_steady = match (then.steady, self.steady) {
+            (Some(then), Some(now)) if then.boot == now.boot => {
+                now.millis.checked_sub(then.millis).map(Duration::from_millis)
+            }
+            _ => None,
+        };
+        by_wall.max(by_steady)
+    }
+}
+
 impl Deadline {
     pub fn after(now: Moment, length: Duration) -> Self {
         Self { set: now, length }
@@ -37,15 +51,8 @@ impl Deadline {
 
     /// The time left by whichever clock has less of it.
     pub fn remaining(&self, now: Moment) -> Duration {
-        let by_wall = Duration::try_from(now.wall.duration_since(self.set.wall)).ok();
-        let by_steady = match (self.set.steady, now.steady) {
-            (Some(then), Some(now)) if then.boot == now.boot => {
-                now.millis.checked_sub(then.millis).map(Duration::from_millis)
-            }
-            _ => None,
-        };
         // If every clock has gone backwards, nobody knows how late it is.
-        by_wall.max(by_steady).map_or(Duration::ZERO, |elapsed| self.length.saturating_sub(elapsed))
+        now.since(self.set).map_or(Duration::ZERO, |elapsed| self.length.saturating_sub(elapsed))
     }
 
     pub fn has_passed(&self, now: Moment) -> bool {

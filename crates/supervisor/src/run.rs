@@ -248,8 +248,7 @@ impl Run {
         }
         let (before, agent_time) = (self.now, self.agent_time);
         if self.task_deadline().is_some() {
-            self.agent_time +=
-                Duration::try_from(now.wall.duration_since(before.wall)).unwrap_or_default();
+            self.agent_time += now.since(before).unwrap_or_default();
         }
         self.now = now;
         let accepted = match event {

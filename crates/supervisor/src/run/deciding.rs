@@ -69,32 +69,35 @@ impl Run {
     }
 
     pub(super) fn expire(&mut self) -> Result<(), Refusal> {
-        let id = self.path(&self.step().id);
-        let why = match &self.phase {
+        match &self.phase {
             Phase::Gated(gate)
                 if gate.deadline.is_some_and(|deadline| deadline.has_passed(self.now)) =>
             {
-                if !self.awaits_approval() {
+                if self.awaits_approval() {
+                    let why = format!("the gate at `{}` expired unanswered", self.position());
+                    self.end(End::Aborted(why));
+                } else {
                     self.conclude(Outcome::Unknown("nobody answered before its timeout".into()));
-                    return Ok(());
                 }
-                format!("the gate at `{id}` expired unanswered")
             }
             Phase::Working
                 if self.task_deadline().is_some_and(|deadline| deadline.has_passed(self.now)) =>
             {
                 self.conclude(self.cut_short("it timed out".into()));
-                return Ok(());
             }
             Phase::Ready(_) | Phase::Asking(_)
                 if self.check_approval(None) == Err(Refusal::Late) =>
             {
-                format!("the approval of `{id}` expired before it could be used")
+                self.expire_approval();
             }
             _ => return Err(Refusal::OutOfTurn),
-        };
-        self.end(End::Aborted(why));
+        }
         Ok(())
+    }
+
+    pub(super) fn expire_approval(&mut self) {
+        let why = format!("the approval of `{}` expired before it could be used", self.position());
+        self.end(End::Aborted(why));
     }
 
     pub(super) fn decide(&mut self, decision: &Decision) -> Result<(), Refusal> {

@@ -36,6 +36,12 @@ impl Run {
             self.void_approval(&format!("{culprit} changed a value that the command uses"));
             return Ok(());
         }
+        // No event starts these, so nothing else would judge the deadline after their rechecks.
+        let starts_unasked = self.is_for_agent() || self.step().used().is_some();
+        if starts_unasked && self.check_approval(None) == Err(Refusal::Late) {
+            self.expire_approval();
+            return Ok(());
+        }
         if self.is_for_agent() {
             return self.hand_over();
         }

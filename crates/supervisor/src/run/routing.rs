@@ -170,6 +170,11 @@ impl Run {
             None => self.begin_entry(step),
         };
         self.close_entry(entry, step, &outcome);
+        // A task that was cut short gave no values, and an earlier attempt's must not stand in.
+        if !step.action.is_command() && matches!(outcome, Outcome::Failed(_) | Outcome::Unknown(_))
+        {
+            self.frame.captures.remove(&step.id);
+        }
         match outcome {
             Outcome::Success => self.succeed(entry),
             Outcome::Unknown(why) if is_doubt(step) => self.stop(why, OnResume::Refuse),

@@ -50,3 +50,28 @@ fn leaving_does_not_renew_an_expired_gate() {
     driver.send(Event::Interrupted { cause: Cause::ExecutorLost }).unwrap();
     assert_eq!(driver.resume(), Err(Refusal::Ended));
 }
+
+#[test]
+fn an_approval_that_expires_during_its_recheck_ends_the_run_whatever_the_step() {
+    let inner = record("steps: [{id: look, READ, run: [echo]}, {id: done, end: success}]");
+    let used = format!("use: {{ref: test/case@1.0.0, hash: '{}'}}", inner.hash());
+    for action in [used.as_str(), "agent: Tidy up., WRITE"] {
+        for (seconds, state) in [(GATE - 1, State::Running), (GATE, State::Ended)] {
+            let body = format!(
+                "steps:
+- {{id: check, READ, run: [echo]}}
+- {{id: act, {action}, requires_approval: true, recheck: [check]}}
+- {{id: done, end: success}}"
+            );
+            let record = record_using(&body, Some(&inner));
+            let mut driver = Driver::running(record, |start| start.rules.agent = true);
+            driver.succeed("");
+            let yes = signed(typed(driver.open_gate(), Answer::Approve), OPERATOR);
+            driver.send(Event::Decided(yes)).unwrap();
+            let recheck = driver.dispatch("main").unwrap();
+            driver.now = moment(seconds as i64, Some(seconds));
+            driver.send(finished(&recheck, Exit::Code(0), "")).unwrap();
+            assert_eq!(driver.run.state(), state, "{action}");
+        }
+    }
+}

@@ -38,3 +38,22 @@ fn an_interrupted_manual_write_is_in_doubt() {
         assert_eq!(driver.standing(), (state, "act"));
     }
 }
+
+#[test]
+fn a_task_that_nobody_finished_keeps_no_value_from_its_last_visit() {
+    let mut driver = Driver::of(
+        "steps:
+- {id: make, manual: Make one., risk: reversible, capture: {name: {type: string}}, max_visits: 2}
+- {id: look, READ, run: [echo, '${{ steps.make.name }}'], on_failure: make}
+- {id: done, end: success}",
+    );
+    driver.open_gate();
+    driver.answer(said(Reported::Success, &[("name", "first")])).unwrap();
+    driver.execute(Exit::Code(1), "");
+    driver.open_gate();
+    driver.send(Event::Interrupted { cause: Cause::HangUp }).unwrap();
+    assert!(matches!(driver.answer(said(Reported::Success, &[])), Err(Refusal::Invalid(_))));
+    driver.answer(said(Reported::Success, &[("name", "second")])).unwrap();
+    driver.resume().unwrap();
+    assert_eq!(driver.succeed(""), "echo second");
+}

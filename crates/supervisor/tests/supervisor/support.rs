@@ -24,8 +24,14 @@ pub(crate) const GATED: &str =
     "risk: irreversible, capabilities: [cli:rm], requires_approval: true";
 
 pub(crate) fn record(body: &str) -> Arc<Record> {
+    record_using(body, None)
+}
+
+pub(crate) fn record_using(body: &str, used: Option<&Arc<Record>>) -> Arc<Record> {
     let body = body.replace("READ", READ).replace("WRITE", WRITE).replace("GATED", GATED);
-    let checked = Record::read(format!("{HEADER}{body}").as_bytes());
+    let checked = Record::read_using(format!("{HEADER}{body}").as_bytes(), &mut |_, _| {
+        Ok(used.unwrap().clone())
+    });
     Arc::new(checked.value.unwrap_or_else(|| panic!("{:#?}", checked.findings)))
 }
 
@@ -37,7 +43,7 @@ pub(crate) fn moment(wall: i64, steady: Option<u64>) -> Moment {
     }
 }
 
-fn key(owner: &str) -> PrivateKey {
+pub(crate) fn key(owner: &str) -> PrivateKey {
     Ed25519Keypair::from_seed(&[owner.as_bytes()[0]; 32]).into()
 }
 
@@ -130,8 +136,16 @@ impl Driver {
     }
 
     pub(crate) fn with_agent(body: &str) -> Self {
-        let mut start = preflight(record(body), "allow: ['*']", Profile::P2, &[]).unwrap();
-        start.rules.agent = true;
+        Self::adjusted(body, |start| start.rules.agent = true)
+    }
+
+    pub(crate) fn adjusted(body: &str, adjust: impl FnOnce(&mut Start)) -> Self {
+        Self::running(record(body), adjust)
+    }
+
+    pub(crate) fn running(record: Arc<Record>, adjust: impl FnOnce(&mut Start)) -> Self {
+        let mut start = preflight(record, "allow: ['*']", Profile::P2, &[]).unwrap();
+        adjust(&mut start);
         let now = moment(0, Some(0));
         Self { run: Run::begin(now, start).unwrap(), now, nonce: 0 }
     }
@@ -162,11 +176,15 @@ impl Driver {
     }
 
     pub(crate) fn dispatch(&mut self, database: &str) -> Result<Order, Refusal> {
+        self.dispatch_in(scene(database))
+    }
+
+    pub(crate) fn dispatch_in(&mut self, scene: Scene) -> Result<Order, Refusal> {
         let Effect::Dispatch(order) = self.run.effect() else { panic!("{:#?}", self.run.report()) };
         let event = Event::Dispatched {
             assessment: Default::default(),
             attempt: order.attempt.clone(),
-            scene: Some(scene(database)),
+            scene: Some(scene),
         };
         Ok(self.run.apply(self.now, &event)?.unwrap().spend())
     }

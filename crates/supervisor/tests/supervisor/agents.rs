@@ -18,23 +18,23 @@ const REVERSIBLE: &str = "steps:
 - {id: done, end: success}
 - {id: help, end: escalated}";
 
-fn shell(command: &str) -> Tool {
+pub(crate) fn shell(command: &str) -> Tool {
     Tool::Shell { command: command.into(), background: false }
 }
 
 impl Driver {
-    fn propose_in(&mut self, tool: Tool, database: &str) -> Verdict {
+    pub(crate) fn propose_in(&mut self, tool: Tool, database: &str) -> Verdict {
         let call = ToolCall { id: "call".into(), tool, cwd: None };
         let call = Box::new(call.assess(self.run.step(), &Knowledge::default(), "runbooks"));
         self.send(Event::Proposed { call, scene: Some(scene(database)) }).unwrap();
         self.run.agent_calls().last().unwrap().verdict
     }
 
-    fn propose(&mut self, command: &str) -> Verdict {
+    pub(crate) fn propose(&mut self, command: &str) -> Verdict {
         self.propose_in(shell(command), "main")
     }
 
-    fn end_call(&mut self, made: &str, outcome: CallOutcome) {
+    pub(crate) fn end_call(&mut self, made: &str, outcome: CallOutcome) {
         self.send(Event::CallEnded {
             id: "call".into(),
             made: Some(shell(made).digest()),
@@ -48,7 +48,7 @@ impl Driver {
         self.send(Event::Decided(signed(decision, APPROVER))).unwrap();
     }
 
-    fn complete(&mut self) -> Result<(), Refusal> {
+    pub(crate) fn complete(&mut self) -> Result<(), Refusal> {
         self.send(Event::Completed {
             output: Default::default(),
             outcome: Reported::Success,

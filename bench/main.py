@@ -16,6 +16,7 @@ from measure import Bench, Panel
 
 BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "steps": steps.steps,
+    "parts": steps.parts,
     "output": steps.output,
     "catalog": catalog.build,
     "hook": hook.hook,

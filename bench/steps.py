@@ -1,8 +1,11 @@
 """What supervising and journalling a step costs."""
 
+import tempfile
+
 from measure import Bench, peer, show
 
 HEADER = "schema: 1\npublisher: bench\nslug: steps\nversion: 1.0.0\ntitle: Steps\nsteps:\n"
+STEP = "  - {{id: s{}, risk: read-only, capabilities: [cli:true], run: ['true']}}\n"
 END = "  - {id: done, end: success}\n"
 
 
@@ -25,12 +28,11 @@ def peers(bench: Bench, count: int) -> dict[str, list[str]]:
 
 
 def steps(bench: Bench) -> None:
-    step = "  - {{id: s{}, risk: read-only, capabilities: [cli:true], run: ['true']}}\n"
     for count, what, against, bar in [
         (1, "1 step", "go-task", "bar: 0.25 times"),
         (100, "100 steps", "bash", "bar: 2.2 times"),
     ]:
-        ours = run_of(bench, "".join(step.format(n) for n in range(count)))
+        ours = run_of(bench, "".join(STEP.format(n) for n in range(count)))
         commands = {"runbooks": ours, **peers(bench, count)}
         medians = bench.medians(list(commands.values()), rounds=30)
         took = {name: seconds * 1e3 for name, seconds in zip(commands, medians, strict=True)}
@@ -41,6 +43,28 @@ def steps(bench: Bench) -> None:
         show(f"{what} of `true`, synced and confined", figure, bar)
         show("", ", ".join(f"{name} {took[name]:.1f}" for name in list(took)[1:]))
     show("100 steps, peak memory", f"{bench.peak_mib(ours):.1f} MiB", "bar: 25 MiB")
+
+
+def parts(bench: Bench) -> None:
+    """Where a run's time goes. Each command does one thing more than the one before it."""
+    for count in (1, 100):
+        run = run_of(bench, "".join(STEP.format(n) for n in range(count)))
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
+            unsynced = f"RUNBOOKS_DATABASE=sqlite:{memory}/journal.db"
+            commands = {
+                "": ["env", "true"],
+                "starting the binary": ["env", bench.binary, "--version"],
+                "reading, screening and the preflight": ["env", bench.binary, "plan", *run[2:]],
+                "the commands, and the journal in memory": [
+                    *["env", unsynced, "RUNBOOKS_LANDLOCK_ABI=0"],
+                    *run,
+                ],
+                "confinement": ["env", unsynced, *run],
+                "the disk": ["env", *run],
+            }
+            medians = bench.medians(list(commands.values()), rounds=40)
+        for what, before, after in zip(list(commands)[1:], medians, medians[1:], strict=False):
+            show(f"{count}: {what}", f"{(after - before) * 1e3:.1f} ms")
 
 
 def output(bench: Bench) -> None:

@@ -135,8 +135,9 @@ fn of_runners(service: &Service, scrape: &mut Scrape) -> Result<(), Error> {
     scrape.gauges("runner_stopped", "Whether a person has stopped it", each);
     let each = runners.iter().map(|(of, _, is_valid)| (of.clone(), (*is_valid).into()));
     scrape.gauges("runner_valid", "Whether its declaration in this node's tree can run", each);
-    let each =
-        runners.iter().filter_map(|(of, it, _)| Some((of.clone(), it.last_success?.as_second())));
+    let each = runners
+        .iter()
+        .filter_map(|(of, it, _)| Some((of.clone(), it.last_success_at?.as_second())));
     let help = "When its latest successful run started";
     scrape.gauges("runner_last_success_timestamp_seconds", help, each);
     Ok(())

@@ -34,9 +34,9 @@ pub(crate) struct RunnerStatus {
     /// With the values that the Runner declares as their defaults.
     pub params: BTreeMap<String, ValueSpec>,
     pub schedule: Option<Schedule>,
-    pub next_fire: Option<Timestamp>,
+    pub next_fire_at: Option<Timestamp>,
     /// When its latest successful run started.
-    pub last_success: Option<Timestamp>,
+    pub last_success_at: Option<Timestamp>,
     pub overdue: bool,
     pub stopped: Option<Stop>,
     /// Why it cannot run.
@@ -54,7 +54,7 @@ pub(crate) struct DayOfTokens {
 
 /// What the database says of a Runner.
 pub(crate) struct Health {
-    pub(crate) last_success: Option<Timestamp>,
+    pub(crate) last_success_at: Option<Timestamp>,
     pub(crate) stopped: Option<Stop>,
     /// The first fire since its last success, once that is too long ago.
     pub(crate) overdue_since: Option<Timestamp>,
@@ -81,8 +81,8 @@ impl Service {
                 hash: declared.hash(),
                 params: declared.runnable.as_deref().map(params).unwrap_or_default(),
                 schedule: schedule.cloned(),
-                next_fire: firing.and_then(|schedule| schedule.next_after(now().wall)),
-                last_success: health.last_success,
+                next_fire_at: firing.and_then(|schedule| schedule.next_after(now().wall)),
+                last_success_at: health.last_success_at,
                 overdue: health.overdue_since.is_some(),
                 stopped: health.stopped,
                 problem,
@@ -99,12 +99,12 @@ impl Service {
         declared: &Declared,
         adopted: Option<&Adopted>,
     ) -> Result<Health, Error> {
-        let last_success = self.runs.database().last_success(name)?;
+        let last_success_at = self.runs.database().last_success(name)?;
         let stopped = self.runs.stop_of(name)?;
         let overdue_since = || {
             let due = match declared.runner() {
                 Some(_) => {
-                    declared.schedule()?.next_after(last_success.max(Some(adopted?.since))?)?
+                    declared.schedule()?.next_after(last_success_at.max(Some(adopted?.since))?)?
                 }
                 // It could not run when this node started, so only the database knows its schedule.
                 None => adopted?.due,
@@ -114,7 +114,7 @@ impl Service {
             let deadline = due.checked_add(budget.unwrap_or_default().max(TIME_TO_SUCCEED)).ok()?;
             (stopped.is_none() && deadline < now().wall).then_some(due)
         };
-        Ok(Health { last_success, overdue_since: overdue_since(), stopped })
+        Ok(Health { last_success_at, overdue_since: overdue_since(), stopped })
     }
 
     /// What a preflight would say now, less what depends on the request or is shown already.

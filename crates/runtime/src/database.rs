@@ -68,7 +68,7 @@ impl Database {
         // Taken out, so that a panic closes the connection and ends its transaction.
         let mut sql = turn.1.take().ok_or(sqlx::Error::PoolClosed)?;
         let done = work(&mut sql).and_then(|done| sql.script("COMMIT").map(|()| done));
-        if done.is_ok() || (!sql.is_broken() && sql.script("ROLLBACK").is_ok()) {
+        if done.is_ok() || (!sql.is_broken() && sql.roll_back().is_ok()) {
             turn.1 = Some(sql);
         }
         done

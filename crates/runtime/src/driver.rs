@@ -163,7 +163,11 @@ impl<'a> Driver<'a> {
             }
             operator.tell(self.run(), Notice::Advanced);
             let step = match self.run().effect() {
-                Effect::Halt => return self.ledger.flush(),
+                Effect::Halt => {
+                    // It takes as long to exit as the last entry does to reach the disk.
+                    self.guardian.iter().for_each(Guardian::hang_up);
+                    return self.ledger.flush();
+                }
                 // Only a dispatch of ours leaves a command in flight, and it sees it out.
                 Effect::Watch(_) => return Err(Refusal::OutOfTurn.into()),
                 _ if self.may_be_put_down(operator) => return self.ledger.flush(),

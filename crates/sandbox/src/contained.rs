@@ -54,5 +54,7 @@ impl Contained {
 impl Drop for Contained {
     fn drop(&mut self) {
         self.running.finish(&self.keeper);
+        // All that is left is for the kernel to take the namespaces down, which nobody need wait for.
+        self.keeper.is_awaited = false;
     }
 }

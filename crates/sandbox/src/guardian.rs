@@ -4,7 +4,7 @@ use std::net::Shutdown;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::{env, io};
+use std::{env, io, thread};
 
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, WaitOptions, waitpid};
@@ -32,6 +32,8 @@ pub struct Guardian {
     pub(crate) socket: UnixStream,
     /// A child of this process, so that its number is its own until it is dropped.
     pub(crate) pid: Pid,
+    /// Whether dropping it waits for its exit. If not, another thread does.
+    pub(crate) is_awaited: bool,
 }
 
 impl Guardian {
@@ -49,7 +51,11 @@ impl Guardian {
         }
         let (socket, theirs) = wire::pair()?;
         // The guardian prints nothing, so its standard output is free to carry `hold`.
-        Ok(Self { socket, pid: copy::start(name, theirs.as_fd(), hold)? })
+        Ok(Self::new(socket, copy::start(name, theirs.as_fd(), hold)?))
+    }
+
+    pub(crate) fn new(socket: UnixStream, pid: Pid) -> Self {
+        Self { socket, pid, is_awaited: true }
     }
 
     /// Starts a step. After an error it is certain that nothing was started.
@@ -75,8 +81,10 @@ impl Guardian {
         let _ = wire::send_stop(&self.socket);
     }
 
+    /// Tells it to kill what is running and exit. Dropping it does that too, and waits.
+    ///
     /// Unlike closing, this works while another thread's fork holds a copy of the socket.
-    pub(crate) fn hang_up(&self) {
+    pub fn hang_up(&self) {
         let _ = self.socket.shutdown(Shutdown::Both);
     }
 }
@@ -84,6 +92,12 @@ impl Guardian {
 impl Drop for Guardian {
     fn drop(&mut self) {
         self.hang_up();
-        let _ = retry_on_intr(|| waitpid(Some(self.pid), WaitOptions::empty()));
+        let pid = self.pid;
+        let reap = move || {
+            let _ = retry_on_intr(|| waitpid(Some(pid), WaitOptions::empty()));
+        };
+        if self.is_awaited || thread::Builder::new().spawn(reap).is_err() {
+            reap();
+        }
     }
 }

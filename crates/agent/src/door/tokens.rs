@@ -11,6 +11,8 @@ use runbooks_supervisor::Deadline;
 
 use super::{protocol, share};
 
+const LONGEST_NAP: Duration = Duration::from_millis(250);
+
 pub(super) struct Tokens {
     folder: PathBuf,
     life: Duration,
@@ -51,11 +53,16 @@ impl Tokens {
         share(&self.folder, protocol::TOKEN.as_ref(), &token)
     }
 
+    /// It goes by the clocks that expire a token, which may jump, and not by the time slept.
     pub(super) async fn keep_fresh(&self) {
+        let mut due = Deadline::after(now(), self.life / 3);
         loop {
-            tokio::time::sleep(self.life / 3).await;
-            // If this keeps failing the last token expires, which closes the door.
-            let _ = self.renew();
+            tokio::time::sleep(due.remaining(now()).min(LONGEST_NAP)).await;
+            if due.has_passed(now()) {
+                due = Deadline::after(now(), self.life / 3);
+                // If this keeps failing the last token expires, which closes the door.
+                let _ = self.renew();
+            }
         }
     }
 

@@ -517,7 +517,7 @@ components:
 
     Runner:
       type: object
-      required: [name, trigger, owners, hash, next_fire, last_success, overdue, stopped, problem]
+      required: [name, trigger, owners, hash, next_fire_at, last_success_at, overdue, stopped, problem]
       properties:
         name: *text
         description: *text
@@ -527,8 +527,8 @@ components:
         hash: *maybe-text
         params: *object
         schedule: {type: [object, 'null']}
-        next_fire: *maybe-time
-        last_success: *maybe-time
+        next_fire_at: *maybe-time
+        last_success_at: *maybe-time
         overdue: *flag
         stopped: {type: [object, 'null'], properties: {by: *text, reason: *maybe-text, at: *time}}
         problem: {type: [string, 'null'], description: Why it cannot run.}

@@ -19,7 +19,7 @@ use crate::ui::{self, Page, Tone};
 struct Listed {
     name: String,
     stopped: Option<Stop>,
-    last_success: Option<Timestamp>,
+    last_success_at: Option<Timestamp>,
     /// What only a service knows.
     #[serde(flatten)]
     more: Map<String, Value>,
@@ -45,9 +45,9 @@ pub(super) fn list(catalog: &Path, place: &Place, format: Format) -> Result<Exit
         Journal::Served(remote) => remote.get("/runners")?,
         Journal::Direct(runs) => {
             let describe = |name: String| {
-                let (stopped, last_success) =
+                let (stopped, last_success_at) =
                     (runs.stop_of(&name)?, runs.database().last_success(&name)?);
-                Ok(Listed { name, stopped, last_success, more: Map::new() })
+                Ok(Listed { name, stopped, last_success_at, more: Map::new() })
             };
             let runners =
                 known(&runs, catalog)?.into_iter().map(describe).collect::<Result<_, Failure>>()?;
@@ -78,7 +78,7 @@ fn table(runners: &[Listed]) {
     let time = |at| ui::local(at).strftime("%F %T").to_string();
     for runner in runners {
         let field = |name| runner.more.get(name).unwrap_or(&Value::Null);
-        let next = field("next_fire").as_str().and_then(|at| at.parse().ok());
+        let next = field("next_fire_at").as_str().and_then(|at| at.parse().ok());
         let (tone, state) = match &runner.stopped {
             Some(Stop { by, reason: Some(why), .. }) => {
                 (Tone::Bad, format!("stopped by {by}: {why}"))
@@ -92,7 +92,7 @@ fn table(runners: &[Listed]) {
                 (Tone::Plain, next.map_or("enabled".into(), |at| format!("next at {}", time(at))))
             }
         };
-        let last = runner.last_success.map_or("never".into(), time);
+        let last = runner.last_success_at.map_or("never".into(), time);
         page.span(Tone::Plain, &format!("{:width$}  {last:19}  ", runner.name))
             .span(tone, &state)
             .end();

@@ -141,6 +141,14 @@ impl Sql {
         })
     }
 
+    pub(super) fn roll_back(&mut self) -> Result<(), Error> {
+        match &self.connection {
+            // It does so itself when the disk fails, and might then not open again.
+            Connection::Sqlite(on) if !on.is_in_transaction() => Ok(()),
+            _ => self.script("ROLLBACK"),
+        }
+    }
+
     /// For what only PostgreSQL has. On SQLite, it does nothing.
     pub(crate) fn on_postgres<T>(
         &mut self,

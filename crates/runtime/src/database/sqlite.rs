@@ -33,6 +33,10 @@ impl Sqlite {
         Ok(Self(connection))
     }
 
+    pub(super) fn is_in_transaction(&self) -> bool {
+        !self.0.is_autocommit()
+    }
+
     pub(super) fn script(&self, text: &str) -> Result<()> {
         self.0.execute_batch(text)
     }

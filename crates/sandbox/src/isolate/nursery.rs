@@ -29,7 +29,7 @@ pub(super) fn keeper() -> io::Result<Guardian> {
 fn ask(nursery: &Guardian) -> io::Result<Guardian> {
     let (socket, theirs) = wire::pair()?;
     sandbox::send_socket(&nursery.socket, theirs.as_fd())?;
-    Ok(Guardian { socket, pid: sandbox::receive_forked(&nursery.socket)? })
+    Ok(Guardian::new(socket, sandbox::receive_forked(&nursery.socket)?))
 }
 
 /// Forks keepers until the supervisor goes away.

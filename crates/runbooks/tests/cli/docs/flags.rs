@@ -40,7 +40,7 @@ fn arguments(words: &[String]) -> Option<&[String]> {
     let before = match plain[..] {
         ["runbooks", ..] => 1,
         ["npx", ..] => plain.iter().position(|word| word.ends_with(".tgz"))? + 1,
-        ["cargo", "run", "--release", "--", ..] => 4,
+        ["cargo", "run", "--", ..] => 3,
         _ => return None,
     };
     Some(&words[before..])
@@ -137,7 +137,7 @@ fn a_wrong_command_would_be_noticed() {
         "runbooks run ./a.yaml \\\n  --alow cli:ls",
         "cd ops && runbooks build # with no --out\nrunbooks run",
         "export TOKEN=$(runbooks token create dana --role boss)",
-        "cargo run --release -- walk",
+        "cargo run -- walk",
         "npx ./runbooks-1.0.0.tgz report k3f9 --receipt --output > receipt.json",
     ] {
         assert!(!refusals(script).is_empty(), "{script}");

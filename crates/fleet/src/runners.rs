@@ -30,7 +30,7 @@ pub(crate) struct RunnerStatus {
     pub trigger: Trigger,
     pub owners: Vec<Owner>,
     pub maturity: Maturity,
-    pub hash: Option<Digest>,
+    pub content_hash: Option<Digest>,
     /// With the values that the Runner declares as their defaults.
     pub params: BTreeMap<String, ValueSpec>,
     pub schedule: Option<Schedule>,
@@ -78,7 +78,7 @@ impl Service {
                 trigger: runner.map_or(Trigger::Manual, |runner| runner.trigger),
                 owners: runner.map(|runner| runner.owners.clone()).unwrap_or_default(),
                 maturity: runner.map(|runner| runner.maturity).unwrap_or_default(),
-                hash: declared.hash(),
+                content_hash: declared.hash(),
                 params: declared.runnable.as_deref().map(params).unwrap_or_default(),
                 schedule: schedule.cloned(),
                 next_fire_at: firing.and_then(|schedule| schedule.next_after(now().wall)),

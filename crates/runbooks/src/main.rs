@@ -21,5 +21,6 @@ fn main() -> ExitCode {
         }),
         Err(exit) => exit,
     };
+    runbooks_sandbox::dismiss_helpers();
     ExitCode::from(exit as u8)
 }

@@ -117,8 +117,8 @@ impl Runs {
         for status in &listed {
             match self.look_for_executor(status) {
                 Ok(has_died) => changed |= has_died,
-                // One damaged run must not hide the others; `report` names the damage.
-                Err(Error::Damaged { .. }) => {}
+                // One run that cannot be read must not hide the others; `report` says why.
+                Err(Error::Damaged { .. } | Error::NewerJournal(_)) => {}
                 Err(error) => return Err(error),
             }
         }

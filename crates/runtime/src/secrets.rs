@@ -114,7 +114,12 @@ impl Secrets {
     /// there is output to redact.
     pub(crate) fn recall(&mut self, env: &Environment) -> Result<(), String> {
         let forgotten = self.forgotten.clone();
-        self.reveal(forgotten.iter().map(String::as_str), env).map(|_| self.forgotten.clear())
+        let recalled = self.reveal(forgotten.iter().map(String::as_str), env);
+        recalled.map(|_| self.forgotten.clear()).map_err(|why| {
+            format!(
+                "{why}; an earlier step had it, so it is needed to redact what later ones print"
+            )
+        })
     }
 
     pub(crate) fn seen(&self) -> impl Iterator<Item = &str> {

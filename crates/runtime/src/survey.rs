@@ -76,7 +76,9 @@ fn target(run: &Run) -> Target {
                 .collect()
         };
         let mut found = target::of(name, &Invocation { env: &env, argv, cwd: &cwd });
-        if let Some(found) = found.as_mut().filter(|_| argv.is_empty()) {
+        let mut scripts = argv.iter().chain(&call.stdin);
+        let may_move = name == "psql" && scripts.any(|script| target::may_reconnect(script));
+        if let Some(found) = found.as_mut().filter(|_| argv.is_empty() || may_move) {
             // Flags inside a script are not read, and the gate must not seem surer than it is.
             found.insert("unless".into(), "the command names another".into());
         }

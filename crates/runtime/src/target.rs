@@ -11,6 +11,7 @@ use runbooks_record::document::{self, Content, Node};
 use runbooks_record::text;
 
 use crate::surroundings::without_password;
+pub(crate) use postgres::may_reconnect;
 
 pub(crate) type Target = BTreeMap<String, String>;
 
@@ -24,7 +25,7 @@ pub(crate) struct Invocation<'a> {
 /// Nothing, if we do not know how this program picks its target.
 pub(crate) fn of(program: &str, call: &Invocation<'_>) -> Option<Target> {
     let found = match program {
-        _ if program == "psql" || program.starts_with("pg_") => postgres::target(program, call),
+        _ if program == "psql" || program.starts_with("pg_") => postgres::target(program, call)?,
         "kubectl" | "oc" | "helm" | "virtctl" | "flux" => kubernetes(program, call),
         "aws" => vec![
             ("profile", call.choose(&["--profile"], "AWS_PROFILE").or(Some("default".into()))),

@@ -4,6 +4,8 @@ use std::net::Shutdown;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::JoinHandle;
 use std::{env, io, thread};
 
 use rustix::io::retry_on_intr;
@@ -24,6 +26,20 @@ pub fn serve_if_guardian() {
     }
     isolate::serve_if_asked();
     CAN_SERVE.store(true, Ordering::Relaxed);
+}
+
+/// Waits for the helpers that would otherwise be left to process 1, which may never reap them.
+/// Call it last thing in `main`.
+pub fn dismiss_helpers() {
+    isolate::close_nursery();
+    for reaper in std::mem::take(&mut *reapers()) {
+        let _ = reaper.join();
+    }
+}
+
+fn reapers() -> MutexGuard<'static, Vec<JoinHandle<()>>> {
+    static REAPERS: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
+    REAPERS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A process that runs steps, one at a time, and outlives this one for long enough to kill them.
@@ -96,8 +112,13 @@ impl Drop for Guardian {
         let reap = move || {
             let _ = retry_on_intr(|| waitpid(Some(pid), WaitOptions::empty()));
         };
-        if self.is_awaited || thread::Builder::new().spawn(reap).is_err() {
-            reap();
+        match (!self.is_awaited).then(|| thread::Builder::new().spawn(reap)) {
+            Some(Ok(reaper)) => {
+                let mut reapers = reapers();
+                reapers.retain(|earlier| !earlier.is_finished());
+                reapers.push(reaper);
+            }
+            _ => reap(),
         }
     }
 }

@@ -40,7 +40,7 @@ pub use account::account_name;
 pub use clock::{Uptime, uptime};
 pub use contained::Contained;
 pub use enforcement::{Enforcement, Shortfall, probe};
-pub use guardian::{Guardian, serve_if_guardian};
+pub use guardian::{Guardian, dismiss_helpers, serve_if_guardian};
 pub use nohup::ignores_hang_up;
 pub use process::{Process, Progress};
 pub use resolve::{Resolved, resolve};

@@ -65,7 +65,7 @@ impl Source for Changes {
                 let status = service.runs.status(&run)?;
                 self.told.insert(
                     run.clone(),
-                    (status.events.cast_signed(), status.changed_at.as_microsecond()),
+                    (status.entries.cast_signed(), status.changed_at.as_microsecond()),
                 );
                 events.push(event("run", &json!(status)).id(at.min(self.began).to_string()));
             }
@@ -91,7 +91,7 @@ struct Entries {
 impl Source for Entries {
     fn poll(&mut self, service: &Service, events: &mut Vec<Event>) -> Result<Then, Error> {
         let status = runs::status(service, &self.run)?;
-        if self.from.unsigned_abs() < status.events {
+        if self.from.unsigned_abs() < status.entries {
             for entry in service.runs.database().entries(&self.run, self.from)? {
                 events.push(event("entry", &json!(entry)).id(entry.seq.to_string()));
                 self.from = entry.seq + 1;

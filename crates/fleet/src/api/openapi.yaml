@@ -35,7 +35,7 @@ paths:
       summary: Server-sent events for every run, from any node.
       description: >-
         Each `run` event holds a Status. Changes close together may be told as one, and those of the
-        five seconds before the stream starts or resumes are told again; a Status's `events` only grows.
+        five seconds before the stream starts or resumes are told again; a Status's `entries` only grows.
       parameters: [&last-event {$ref: '#/components/parameters/LastEventId'}]
       responses:
         '200': &stream
@@ -362,7 +362,7 @@ components:
 
     Status:
       type: object
-      required: [run, ref, state, step, gate, outcome, operator, events, started_at, changed_at]
+      required: [run, ref, state, step, gate, outcome, operator, entries, started_at, changed_at]
       properties:
         run: *text
         ref: *text
@@ -375,7 +375,7 @@ components:
         outcome: &outcome {$ref: '#/components/schemas/Outcome'}
         operator: *text
         tokens: &count {type: integer, minimum: 0}
-        events: {type: integer, description: The length of its journal.}
+        entries: {type: integer, description: The length of its journal.}
         started_at: &time {type: string, format: date-time}
         changed_at: *time
 
@@ -517,14 +517,14 @@ components:
 
     Runner:
       type: object
-      required: [name, trigger, owners, hash, next_fire_at, last_success_at, overdue, stopped, problem]
+      required: [name, trigger, owners, content_hash, next_fire_at, last_success_at, overdue, stopped, problem]
       properties:
         name: *text
         description: *text
         trigger: &trigger {enum: [manual, schedule, webhook]}
         owners: {type: array}
         maturity: {enum: [experimental, stable, deprecated]}
-        hash: *maybe-text
+        content_hash: *maybe-text
         params: *object
         schedule: {type: [object, 'null']}
         next_fire_at: *maybe-time

@@ -112,10 +112,10 @@ async fn journal<T: Serialize + 'static>(
     read: fn(&Database, &str, i64) -> Result<Vec<T>, Error>,
 ) -> Reply {
     let page = move |service: &Service| {
-        let Status { run, events, .. } = status(service, &run)?;
+        let Status { run, entries: length, .. } = status(service, &run)?;
         let mut entries = read(service.runs.database(), &run, range.from.into())?;
         range.limit.cut(&mut entries);
-        let next = Some(u64::from(range.from) + entries.len() as u64).filter(|next| *next < events);
+        let next = Some(u64::from(range.from) + entries.len() as u64).filter(|next| *next < length);
         Ok(json!({"run": run, "entries": entries, "next": next}))
     };
     blocking(&service, page).await.map(Json)
@@ -137,10 +137,10 @@ pub(super) async fn output(
     Asked(range): Asked<Range>,
 ) -> Reply {
     let read = move |service: &Service| {
-        let Status { run, events, .. } = status(service, &run)?;
+        let Status { run, entries: length, .. } = status(service, &run)?;
         let (mut from, mut outputs, mut bytes) = (i64::from(range.from), Vec::new(), 0);
         // Entries come a few at a time, and each may hold megabytes.
-        while from.unsigned_abs() < events
+        while from.unsigned_abs() < length
             && outputs.len() < range.limit.0 as usize
             && bytes < 4 << 20
         {
@@ -157,7 +157,7 @@ pub(super) async fn output(
                 }
             }
         }
-        let next = Some(from).filter(|from| from.unsigned_abs() < events);
+        let next = Some(from).filter(|from| from.unsigned_abs() < length);
         Ok(json!({"run": run, "outputs": outputs, "live": live(service, &run)?, "next": next}))
     };
     blocking(&service, read).await.map(Json)

@@ -60,7 +60,7 @@ pub(super) fn show(visit: &Visit<'_>) -> Reply {
     let query = "SELECT step, output FROM live_output WHERE run = $1";
     let live = runs.database().read(|sql| sql.row(query, cells![&status.run]))?;
     let (step, output): (String, String) = live.unwrap_or_default();
-    let version = Digest::of(format!("{} {output}", status.events)).hex();
+    let version = Digest::of(format!("{} {output}", status.entries)).hex();
     if visit.fields.get("seen") == version {
         return Ok(StatusCode::NO_CONTENT.into_response());
     }

@@ -79,8 +79,8 @@ impl Address {
     pub(super) fn set_up(&self) -> Result<Sql, Error> {
         let _turn = self.file().map(create).transpose()?;
         let mut sql = self.connect()?;
-        let is_current = applied(&mut sql).is_ok_and(|applied| applied == MIGRATIONS.len() as i64);
-        if !is_current {
+        // Before the first migration there is no table to ask.
+        if applied(&mut sql).map_or(Ok(true), is_behind)? {
             migrate(&mut sql)?;
         }
         Ok(sql)
@@ -106,6 +106,11 @@ fn applied(sql: &mut Sql) -> Result<i64, Error> {
     Ok(latest.map_or(0, |(latest,)| latest))
 }
 
+fn is_behind(applied: i64) -> Result<bool, Error> {
+    let latest = MIGRATIONS.len() as i64;
+    if applied > latest { Err(Error::NewerJournal(applied)) } else { Ok(applied < latest) }
+}
+
 fn migrate(sql: &mut Sql) -> Result<(), Error> {
     sql.on_postgres(async |on| {
         PostgresStorage::migrations().run(on).await.map_err(|why| sqlx::Error::from(why).into())
@@ -114,9 +119,7 @@ fn migrate(sql: &mut Sql) -> Result<(), Error> {
     sql.exclude("runbooks_migrations")?;
     sql.script("CREATE TABLE IF NOT EXISTS runbooks_migrations (version BIGINT PRIMARY KEY)")?;
     let applied = applied(sql)?;
-    if applied > MIGRATIONS.len() as i64 {
-        return Err(Error::NewerJournal(applied));
-    }
+    is_behind(applied)?;
     for (version, migration) in (1i64..).zip(MIGRATIONS).filter(|(version, _)| *version > applied) {
         sql.script(migration)?;
         sql.run("INSERT INTO runbooks_migrations (version) VALUES ($1)", cells![version])?;

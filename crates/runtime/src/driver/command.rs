@@ -54,7 +54,13 @@ impl Driver<'_> {
         let order = permit.spend();
         let observation = self.observe(&order, secrets, operator);
         if order.step().tool().is_none() {
-            self.ledger.save_folder(&self.work)?;
+            // Without its files the result is of no use to another node, so they go first.
+            let save = || self.ledger.save_folder(&self.work);
+            save().or_else(|_| save()).inspect_err(|_| {
+                let (step, exit) = (&order.step().id, &observation.exit);
+                let lost = format!("the result of `{step}` could not be recorded: {exit}");
+                operator.tell(self.ledger.run(), Notice::Warning(lost));
+            })?;
         }
         if let Some(agent) = &mut self.agent {
             agent.overhear(self.ledger.run(), &observation);
@@ -91,9 +97,10 @@ impl Driver<'_> {
             Exit::NotStarted(_) => CallOutcome::NotMade,
             _ => CallOutcome::Unknown,
         };
-        let ended = self.ledger.record(&Event::CallEnded { id: errand.id, made: None, outcome });
+        unless_moot(self.ledger.note(Event::CallEnded { id: errand.id, made: None, outcome }))?;
+        self.ledger.flush()?;
         let _ = errand.reply.send(Ok(seen));
-        unless_moot(ended)
+        Ok(())
     }
 
     fn observe(

@@ -63,8 +63,17 @@ impl Head {
         if Digest::of(&sealed.body).to_string() != sealed.hash {
             return Err(self.damaged(run, "it does not match its hash"));
         }
-        let entry: Entry = serde_json::from_str(&sealed.body)
-            .map_err(|why| self.damaged(run, format!("this version cannot read it ({why})")))?;
+        let entry: Entry = serde_json::from_str(&sealed.body).map_err(|why| {
+            // A newer entry may have any shape, and must not be taken for damage.
+            #[derive(Deserialize)]
+            struct Versioned {
+                format: u32,
+            }
+            match serde_json::from_str(&sealed.body) {
+                Ok(Versioned { format }) if format > FORMAT => Error::NewerJournal(format.into()),
+                _ => self.damaged(run, format!("this version cannot read it ({why})")),
+            }
+        })?;
         if entry.format != FORMAT {
             return Err(Error::NewerJournal(entry.format.into()));
         }

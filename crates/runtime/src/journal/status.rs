@@ -27,7 +27,7 @@ pub struct Status {
     pub operator: String,
     pub tokens: u64,
     /// The length of its journal, which grows with every change.
-    pub events: u64,
+    pub entries: u64,
     pub started_at: Timestamp,
     pub changed_at: Timestamp,
 }
@@ -111,7 +111,7 @@ fn status(row: Columns) -> Result<Status, Invalid> {
         outcome: outcome.parse()?,
         operator,
         tokens: row.10.unsigned_abs(),
-        events: row.11.unsigned_abs(),
+        entries: row.11.unsigned_abs(),
         started_at: time(row.12),
         changed_at: time(row.13),
     })

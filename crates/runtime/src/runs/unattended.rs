@@ -128,7 +128,7 @@ impl Runs {
     /// False if the event is moot, or the run cannot be read. Neither must hold up other runs.
     fn tell(&self, run: &str, event: &Event) -> Result<bool, Error> {
         match Ledger::open(&self.database, run, None).and_then(|mut ledger| ledger.record(event)) {
-            Err(Error::Refused(_) | Error::Damaged { .. }) => Ok(false),
+            Err(Error::Refused(_) | Error::Damaged { .. } | Error::NewerJournal(_)) => Ok(false),
             told => told.map(|()| true),
         }
     }

@@ -38,54 +38,24 @@ const PG_DUMP: Syntax = Syntax {
         table table-and-children username",
     operands: &[["-d=", "--dbname="]],
 };
-const OTHERS: Syntax = Syntax { short: "dDfhpU", long: "dbname host port username", operands: &[] };
-
-type Settings = BTreeMap<String, String>;
-
-pub(super) fn target(program: &str, call: &Invocation<'_>) -> Vec<(&'static str, Option<String>)> {
-    let syntax = match program {
-        "psql" => PSQL,
-        "pg_dump" => PG_DUMP,
-        _ => OTHERS,
-    };
-    let call = Invocation { argv: &syntax.spell_out(call.argv), ..*call };
-    let flags =
-        SETTINGS.iter().filter_map(|(key, flags, _)| Some(((*key).into(), call.flag(flags)?)));
-    let mut given: Settings = flags.collect();
-    if let Some(inner) = given.get("dbname").and_then(|name| connection_string(name)) {
-        given.remove("dbname");
-        given.extend(inner);
-    }
-    let service = given.get("service").cloned().or_else(|| call.var("PGSERVICE"));
-    let defined = service.as_ref().map(|name| (name, services_with(name, &call)));
-    let [host, address, port, database, user, _] = SETTINGS.map(|(key, _, variable)| {
-        given.get(key).cloned().or_else(|| match &defined {
-            // It may be in the folder that libpq was built to look in, and would beat a variable.
-            Some((_, None)) => (key != "hostaddr").then(|| "(as the service says)".into()),
-            Some((name, Some(text))) => ini(text, name, key).or_else(|| call.var(variable)),
-            None => call.var(variable),
-        })
-    });
-    let or_default = |value: Option<String>| value.or(Some("(default)".into()));
-    vec![
-        ("host", or_default(host)),
-        ("address", address),
-        ("port", port),
-        ("database", or_default(database)),
-        ("user", or_default(user)),
-        ("service", service),
-    ]
-}
-
-/// The text of the first file of services that has this one.
-fn services_with(service: &str, call: &Invocation<'_>) -> Option<String> {
-    let shared = call.var("PGSYSCONFDIR").map(|dir| call.cwd.join(dir).join("pg_service.conf"));
-    let files = [call.folder("PGSERVICEFILE", ".pg_service.conf")].into_iter().chain(shared);
-    let heading = format!("[{service}]");
-    files.filter_map(|file| read(&file)).find(|text| text.lines().any(|it| it.trim() == heading))
-}
 
 impl Syntax {
+    /// Nothing, unless it is one of libpq's clients. `pg_ctl`, for one, acts on this machine.
+    fn of(program: &str) -> Option<Self> {
+        let with = |short| Self { short, long: "dbname host port username", operands: &[] };
+        Some(match program {
+            "psql" => PSQL,
+            "pg_dump" => PG_DUMP,
+            "pg_basebackup" => with("cdDFhilprsStTUXZ"),
+            "pg_dumpall" => with("dEfFhlpSU"),
+            "pg_isready" => with("dhptU"),
+            "pg_receivewal" => with("dDEhpsSUZ"),
+            "pg_recvlogical" => with("dEfFhIopPsSU"),
+            "pg_restore" => with("dfFhIjLnNpPSTtU"),
+            _ => return None,
+        })
+    }
+
     /// The options that have values, in full and one to a word, with the operands as options too.
     fn spell_out(&self, argv: &[String]) -> Vec<String> {
         let (mut options, mut operands) = (Vec::new(), Vec::new());
@@ -121,6 +91,56 @@ impl Syntax {
     }
 }
 
+type Settings = BTreeMap<String, String>;
+
+pub(super) fn target(
+    program: &str,
+    call: &Invocation<'_>,
+) -> Option<Vec<(&'static str, Option<String>)>> {
+    let call = Invocation { argv: &Syntax::of(program)?.spell_out(call.argv), ..*call };
+    let flags =
+        SETTINGS.iter().filter_map(|(key, flags, _)| Some(((*key).into(), call.flag(flags)?)));
+    let mut given: Settings = flags.collect();
+    if let Some(inner) = given.get("dbname").and_then(|name| connection_string(name)) {
+        given.remove("dbname");
+        given.extend(inner);
+    }
+    let service = given.get("service").cloned().or_else(|| call.var("PGSERVICE"));
+    let defined = service.as_ref().map(|name| (name, services_with(name, &call)));
+    let [host, address, port, database, user, _] = SETTINGS.map(|(key, _, variable)| {
+        given.get(key).cloned().or_else(|| match &defined {
+            // It may be in the folder that libpq was built to look in, and would beat a variable.
+            Some((_, None)) => (key != "hostaddr").then(|| "(as the service says)".into()),
+            Some((name, Some(text))) => ini(text, name, key).or_else(|| call.var(variable)),
+            None => call.var(variable),
+        })
+    });
+    let or_default = |value: Option<String>| value.or(Some("(default)".into()));
+    Some(vec![
+        ("host", or_default(host)),
+        ("address", address),
+        ("port", port),
+        ("database", or_default(database)),
+        ("user", or_default(user)),
+        ("service", service),
+    ])
+}
+
+/// Whether psql may be told to go on in another database, with `\c` or `\connect`.
+pub(crate) fn may_reconnect(script: &str) -> bool {
+    let mut commands =
+        script.split('\\').skip(1).map(|rest| rest.split(|c: char| !c.is_alphabetic()));
+    commands.any(|mut words| matches!(words.next(), Some("c" | "connect")))
+}
+
+/// The text of the first file of services that has this one.
+fn services_with(service: &str, call: &Invocation<'_>) -> Option<String> {
+    let shared = call.var("PGSYSCONFDIR").map(|dir| call.cwd.join(dir).join("pg_service.conf"));
+    let files = [call.folder("PGSERVICEFILE", ".pg_service.conf")].into_iter().chain(shared);
+    let heading = format!("[{service}]");
+    files.filter_map(|file| read(&file)).find(|text| text.lines().any(|it| it.trim() == heading))
+}
+
 /// The settings in a URI or in `key=value` pairs. Nothing, for a plain name.
 fn connection_string(text: &str) -> Option<Settings> {
     match text.strip_prefix("postgresql://").or(text.strip_prefix("postgres://")) {
@@ -135,6 +155,8 @@ fn uri(text: &str) -> Settings {
     let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (server, database) = rest.split_once('/').unwrap_or((rest, ""));
     let with_port = server.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
+    // Each of several hosts keeps its own port.
+    let with_port = with_port.filter(|_| !server.contains(','));
     let (host, port) = with_port.unwrap_or((server, ""));
     let user = login.split_once(':').map_or(login, |(user, _)| user);
     let parts = [("user", user), ("host", host), ("port", port), ("dbname", database)];
@@ -170,6 +192,12 @@ mod tests {
     use super::*;
 
     #[test]
+    fn only_a_connect_command_changes_the_connection() {
+        let scripts = [r"\c other", r"select 1; \connect shop app prod", r"\copy t to stdout"];
+        assert_eq!(scripts.map(may_reconnect), [true, true, false]);
+    }
+
+    #[test]
     fn the_host_is_the_one_that_libpq_would_use() {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("pg_service.conf"), "[shared]\nhost=real\n").unwrap();
@@ -186,12 +214,17 @@ mod tests {
             (&["psql", "postgres://decoy/shop?%68ost=r%65al"], "real"),
             (&["psql", "postgres://real/shop?application_name=a@decoy"], "real"),
             (&["pg_dump", "--table", "host=decoy", "-Fc", "host=real"], "real"),
+            (&["psql", "postgres://a:1,b:2/shop"], "a:1,b:2"),
+            (&["pg_restore", "-Fd", "-h", "real", "-thistory", "-npublic"], "real"),
+            (&["pg_basebackup", "-Fp", "-h", "real"], "real"),
             (&["pg_isready", "-qh", "real"], "real"),
         ] {
             let words: Vec<String> = argv.iter().map(|&word| word.into()).collect();
             let found =
                 target(argv[0], &Invocation { env: &env, argv: &words, cwd: folder.path() });
-            assert_eq!(found[0], ("host", Some(host.into())), "{argv:?}");
+            assert_eq!(found.unwrap()[0], ("host", Some(host.into())), "{argv:?}");
         }
+        let local = Invocation { env: &env, argv: &[], cwd: folder.path() };
+        assert_eq!(target("pg_dropcluster", &local), None);
     }
 }

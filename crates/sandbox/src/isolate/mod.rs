@@ -26,6 +26,7 @@ use std::fmt::Display;
 use std::path::{self, Path, PathBuf};
 use std::{env, io, process};
 
+pub(crate) use self::nursery::close as close_nursery;
 pub(crate) use self::trial::self_test;
 use crate::wire::sandbox::{self as wire, Order};
 use crate::{Confinement, Contained, Launch, Mechanism, Mount, Sandbox, Shortfall, inside};

@@ -15,15 +15,20 @@ use crate::{Guardian, serve};
 
 pub(super) const NAME: &str = "sandbox-nursery";
 
+static NURSERY: Mutex<Option<Guardian>> = Mutex::new(None);
+
 /// A new keeper, waiting for its order.
 pub(super) fn keeper() -> io::Result<Guardian> {
-    static NURSERY: Mutex<Option<Guardian>> = Mutex::new(None);
     let mut nursery = NURSERY.lock().unwrap_or_else(PoisonError::into_inner);
     match nursery.as_ref().map(ask) {
         Some(Ok(keeper)) => Ok(keeper),
         // There has been none yet, or it has been killed.
         _ => ask(nursery.insert(Guardian::start_as(NAME, None)?)),
     }
+}
+
+pub(crate) fn close() {
+    NURSERY.lock().unwrap_or_else(PoisonError::into_inner).take();
 }
 
 fn ask(nursery: &Guardian) -> io::Result<Guardian> {

@@ -15,3 +15,5 @@ pub(crate) fn self_test() -> Result<Mechanism, Shortfall> {
 }
 
 pub(crate) fn serve_if_asked() {}
+
+pub(crate) fn close_nursery() {}

@@ -75,7 +75,7 @@ fn sweep(trial: &Trial, fault: Fault) -> Vec<String> {
     Audit::of(trial, whole.json());
     assert_eq!(trial.f.read("log"), "plain\ngated\n");
     // No commit is without an entry, and the approval was another process's.
-    let most_commits = trial.latest()["events"].as_u64().unwrap() - 1;
+    let most_commits = trial.latest()["entries"].as_u64().unwrap() - 1;
     assert!(strikes >= most_commits, "{strikes} faults for {most_commits} entries");
     Vec::from_iter(doubts)
 }
@@ -83,8 +83,8 @@ fn sweep(trial: &Trial, fault: Fault) -> Vec<String> {
 /// Many faults leave the same entries and the same writes, from which one recovery is enough.
 fn is_new_ground(trial: &Trial, status: &Value) -> bool {
     static RECOVERED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    let [events, state] = [&status["events"], &status["state"]];
-    let ground = format!("{:?} {events} {state} {}", trial.way, trial.f.read("log"));
+    let [entries, state] = [&status["entries"], &status["state"]];
+    let ground = format!("{:?} {entries} {state} {}", trial.way, trial.f.read("log"));
     RECOVERED.lock().unwrap().insert(ground)
 }
 

@@ -54,7 +54,7 @@ fn a_kill_before_each_commit() {
         }
     }
     assert_eq!(trial.f.read("log"), "plain\ngated\n");
-    assert!(strikes >= trial.latest()["events"].as_u64().unwrap(), "only {strikes} faults");
+    assert!(strikes >= trial.latest()["entries"].as_u64().unwrap(), "only {strikes} faults");
     assert_eq!(Vec::from_iter(doubts), ["gated made", "plain made"]);
 }
 

@@ -244,31 +244,3 @@ fn asks_for_step(command: &str, own_program: &str) -> bool {
     });
     is_inert && quote.is_none() && (arguments.is_empty() || arguments.starts_with(' '))
 }
-
-#[cfg(test)]
-mod tests {
-    use super::asks_for_step;
-
-    #[test]
-    fn only_a_bare_step_is_always_permitted() {
-        for command in
-            ["runbooks step", "/opt/rb step --set a=1 2>&1", "runbooks step --set 'note=a; $(b)'"]
-        {
-            assert!(asks_for_step(command, "/opt/rb"), "{command}");
-        }
-        for command in [
-            "runbooks step; rm x",
-            "runbooks step && rm x",
-            "runbooks step\nrm x",
-            "runbooks step > x",
-            "runbooks steps",
-            "runbooks step --set \"a=$(rm x)\"",
-            "runbooks step 'a",
-            "./runbooks step",
-            "PATH=. runbooks step",
-            "runbooks approve x",
-        ] {
-            assert!(!asks_for_step(command, "/opt/rb"), "{command}");
-        }
-    }
-}

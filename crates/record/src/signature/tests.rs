@@ -1,6 +1,7 @@
 mod enrolment;
 mod file;
 mod openssh;
+mod reviews;
 mod verification;
 
 use jiff::Timestamp;

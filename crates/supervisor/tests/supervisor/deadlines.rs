@@ -32,7 +32,9 @@ fn a_clock_that_steps_back_or_sleeps_never_extends_a_gate() {
 
 #[test]
 fn a_gate_is_open_until_its_deadline() {
-    for in_time in [moment(899, Some(GATE - 1)), moment(-3600, Some(GATE - 1))] {
+    let other_boot =
+        Moment { steady: Some(Steady { boot: 2, millis: 1 << 40 }), ..moment(9, None) };
+    for in_time in [moment(899, Some(GATE - 1)), moment(-3600, Some(GATE - 1)), other_boot] {
         let mut driver = Driver::of(DROP);
         driver.open_gate();
         driver.now = in_time;

@@ -57,3 +57,20 @@ fn a_task_that_nobody_finished_keeps_no_value_from_its_last_visit() {
     driver.resume().unwrap();
     assert_eq!(driver.succeed(""), "echo second");
 }
+
+#[test]
+fn overruling_a_stop_asks_only_for_the_values_that_the_step_lacks() {
+    let body = "steps:
+- {id: look, READ, run: [echo], capture: {name: {type: string}}, expect: {stdout: idle}}
+- {id: show, READ, run: [echo, '${{ steps.look.name }}']}
+- {id: done, end: success}";
+    let mut driver = Driver::of(body);
+    driver.execute(Exit::Code(1), "");
+    let refusal = driver.answer(said(Reported::Success, &[])).unwrap_err();
+    assert_eq!(refusal.fix(), "add `--set name=VALUE`");
+    driver.resume().unwrap();
+    driver.succeed("busy");
+    driver.answer(said(Reported::Success, &[])).unwrap();
+    driver.resume().unwrap();
+    assert_eq!(driver.succeed(""), "echo busy");
+}

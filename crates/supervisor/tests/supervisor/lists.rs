@@ -79,3 +79,26 @@ fn one_item_cannot_change_the_approved_command_for_the_next() {
     assert_eq!(driver.standing(), (State::Interrupted, "each"));
     assert!(driver.run.report().reason.unwrap().contains("approval is void"));
 }
+
+#[test]
+fn a_recheck_that_changes_the_list_voids_the_approval_until_an_item_is_done() {
+    let mut driver = Driver::of(
+        "steps:
+- {id: find, READ, run: [echo], capture: {names: {type: list}}}
+- {id: drop, GATED, run: [rm, '${{ item }}'], for_each: '${{ steps.find.names }}', recheck: [find],
+   retry: {max_attempts: 2}}
+- {id: done, end: success}",
+    );
+    driver.succeed("a");
+    driver.approve();
+    driver.succeed("a\nb");
+    assert_eq!(driver.standing(), (State::Interrupted, "drop"));
+    driver.resume().unwrap();
+    driver.approve();
+    driver.succeed("a\nb");
+    assert_eq!(driver.succeed(""), "rm a");
+    driver.execute(Exit::Code(1), "");
+    driver.approve();
+    driver.succeed("b");
+    assert_eq!(driver.succeed(""), "rm b");
+}

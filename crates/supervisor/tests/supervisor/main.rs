@@ -8,6 +8,8 @@ mod doubt;
 mod lists;
 mod model;
 mod preflight;
+mod proposals;
+mod readings;
 mod routes;
 mod rules;
 mod runners;

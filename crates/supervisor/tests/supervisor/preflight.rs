@@ -1,5 +1,9 @@
 use runbooks_record::Profile;
+use runbooks_record::signature::AllowedSigners;
+use runbooks_supervisor::preflight::{Obstacle, Preflight};
+use serde_json::json;
 
+use crate::approvals::DROP;
 use crate::support::*;
 
 #[test]
@@ -22,4 +26,97 @@ steps:
          parameter parameter-missing parameter"
     );
     assert_eq!(obstacles[6].fix, "did you mean `slot`?");
+}
+
+const ALL: &str = "allow: ['*']";
+
+fn codes(preflight: &Preflight) -> String {
+    Vec::from_iter(preflight.obstacles().iter().map(|obstacle| obstacle.code)).join(" ")
+}
+
+#[test]
+fn a_flag_adds_rights_unless_the_policy_is_locked() {
+    for (policy, flags, refused) in [
+        ("allow: []", vec!["cli:rm"], ""),
+        ("locked: true", vec!["cli:rm"], "locked capability-missing"),
+        ("{locked: true, allow: [cli:rm]}", vec![], ""),
+    ] {
+        let grants = Vec::from_iter(flags.iter().map(|flag| flag.parse().unwrap())).leak();
+        let preflight = examine(record(DROP), policy, &[], |request| request.allow = grants);
+        assert_eq!(codes(&preflight), refused, "{policy}");
+    }
+}
+
+#[test]
+fn a_run_is_refused_if_nobody_could_answer_it() {
+    let manual = "steps: [{id: call, manual: Call them.}, {id: done, end: success}]";
+    let unattended = "steps: [{id: look, READ, run: [echo]}, {id: done, end: success}]";
+    for (body, least, agent, console, missing) in [
+        (DROP, "terminal", false, false, None),
+        (DROP, "console", false, true, None),
+        (DROP, "console", false, false, Some("no key is")),
+        (DROP, "signed", false, true, Some("no key is")),
+        (DROP, "presence", false, false, Some("no FIDO2 key is")),
+        (manual, "signed", false, false, None),
+        (manual, "terminal", true, false, Some("no key is")),
+        (unattended, "terminal", true, false, None),
+    ] {
+        let policy = format!("{{{ALL}, approval: {{min_strength: {least}}}}}");
+        let preflight = examine(record(body), &policy, &[], |request| {
+            (request.rules.agent, request.rules.console) = (agent, console);
+            request.rules.signers = AllowedSigners::default();
+        });
+        match (preflight.obstacles(), missing) {
+            ([], None) => {}
+            ([only], Some(missing)) if only.message.contains(missing) => {}
+            found => panic!("{least} {agent} {console}: {found:?}"),
+        }
+    }
+}
+
+#[test]
+fn what_the_parameters_decide_is_judged_before_the_run() {
+    let body = "params: {name: {type: string}, more: {type: list, default: [x]}}
+lock: db/${{ params.name }}
+steps:
+- {id: look, READ, run: [echo], capture: {found: {type: string}}}
+- {id: make, WRITE, run: [mkdir, '${{ params.name }}', '${{ steps.look.found }}']}
+- {id: each, WRITE, run: [mkdir, '${{ item }}'], for_each: '${{ params.more }}'}
+- {id: done, end: success}";
+    let with = |params| examine(record(body), ALL, params, |_| {});
+    assert_eq!(codes(&with(&[])), "parameter-missing", "the lock only repeats that");
+    assert_eq!(codes(&with(&[("name", "-p")])), "parameter");
+    assert_eq!(codes(&with(&[("name", "a"), ("more", "-p")])), "parameter");
+
+    let mut preflight = with(&[("name", "a"), ("more", r#"["b", "c"]"#)]);
+    let start = preflight.draft().clone();
+    assert_eq!(json!(start.locks), json!(["db/a"]));
+    let previews = start.record.runbook().steps.iter().map(|step| preflight.preview(step));
+    let each = json!({"run": ["mkdir", "${{ item }}"], "items": ["b", "c"]});
+    assert_eq!(
+        json!(Vec::from_iter(previews)),
+        json!([{"Ok": {"run": ["echo"]}}, null, {"Ok": each}, null])
+    );
+    preflight.object(Obstacle::new("held", "", ""));
+    preflight.object_first(vec![Obstacle::new("upstream", "", "")]);
+    assert_eq!(codes(&preflight), "upstream held");
+}
+
+#[test]
+fn a_value_cannot_make_a_command_riskier_than_its_step() {
+    for call in [
+        "run: [find, ., '${{ params.how }}']",
+        "run: [find, ., '${{ item }}'], for_each: '${{ params.how }}'",
+    ] {
+        let body = format!(
+            "params: {{how: {{type: list, pattern: '-[a-z]+'}}}}
+steps: [{{id: look, risk: read-only, capabilities: [cli:find], {call}}}, {{id: done, end: success}}]"
+        );
+        let refused = ["-print", "-delete"].map(|how| {
+            codes(&examine(record(&body), ALL, &[("how", how)], |request| {
+                request.surroundings.programs.insert("find".into(), Default::default());
+            }))
+        });
+        assert_eq!(refused, ["", "analysis"], "{call}");
+    }
 }

@@ -84,16 +84,25 @@ pub(crate) fn preflight(
     profile: Profile,
     params: &[(&str, &str)],
 ) -> Result<Start, Vec<Obstacle>> {
+    examine(record, policy, params, |request| request.profile = profile).pass()
+}
+
+pub(crate) fn examine(
+    record: Arc<Record>,
+    policy: &str,
+    params: &[(&str, &str)],
+    adjust: impl FnOnce(&mut Request<'_>),
+) -> Preflight {
     let policy = Policy::read(policy.as_bytes()).value.unwrap();
     let params: Vec<_> = params.iter().map(|&(name, value)| (name.into(), value.into())).collect();
     let programs = ["echo", "mkdir", "rm"].map(|name| (name.to_owned(), Program::default()));
-    let request = Request {
+    let mut request = Request {
         run: RUN.into(),
         record,
         trust: Trust::T1,
         trust_held_back: None,
         confinement: Default::default(),
-        profile,
+        profile: Profile::P2,
         policy: &policy,
         policy_file: "policy.yaml",
         allow: &[],
@@ -115,7 +124,8 @@ pub(crate) fn preflight(
         warnings: Vec::new(),
         now: moment(0, None).wall,
     };
-    Preflight::of(request).pass()
+    adjust(&mut request);
+    Preflight::of(request)
 }
 
 pub(crate) struct Driver {

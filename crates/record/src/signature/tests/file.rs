@@ -82,11 +82,13 @@ fn a_bad_line_refuses_the_file() {
         ("alice, bob KEY", empty_entry),
         (r#"alice namespaces="" KEY"#, empty_entry),
         (r#"alice namespaces="a", KEY"#, empty_entry),
+        (r#"alice ,namespaces="a" KEY"#, empty_entry),
         ("alice verify-required KEY", "unknown option `verify-required`"),
         ("alice \x1b[2J KEY", "unknown option `\\u{1b}[2J`"),
         ("alice namespaces=git KEY", "`namespaces` needs a value in double quotes"),
         (r#"alice namespaces="a",namespaces="*" KEY"#, "`namespaces` is given twice"),
         (r#"alice valid-after="2030-01-01" KEY"#, "`2030-01-01` is not a time"),
+        (r#"alice valid-after="2030010112Z" KEY"#, "`2030010112Z` is not a time"),
         (r#"alice valid-before="20300230Z" KEY"#, "`20300230Z` is not a time"),
         (
             r#"alice valid-after="20300102Z",valid-before="20300101Z" KEY"#,
@@ -97,6 +99,21 @@ fn a_bad_line_refuses_the_file() {
         let line = if line.ends_with("KEY") { line.replace("KEY", &key) } else { line.into() };
         let error = AllowedSigners::parse(&format!("bob {key}\n\n{line}\n")).unwrap_err();
         assert_eq!((error.line, error.to_string().as_str()), (3, message), "{line}");
+    }
+}
+
+#[test]
+fn an_error_says_how_to_mend_it() {
+    let in_file = |line| AllowedSigners::parse(line).unwrap_err().fix();
+    let signed = signers("alice KEY", ed25519(1).public_key());
+    let misplaced = signed.verify("alice", "other", MESSAGE, &sign(&ed25519(1)), now());
+    for (fix, advice) in [
+        (in_file("alice namespaces=git"), "write `namespaces=\"…\"`"),
+        (in_file("alice ssh-dss AAAA"), "`ssh-keygen -t ed25519`"),
+        (enrolment_line("a b", "").unwrap_err().fix(), "without spaces"),
+        (misplaced.unwrap_err().fix(), "`ssh-keygen -Y sign -n other`"),
+    ] {
+        assert!(fix.contains(advice), "{fix}");
     }
 }
 

@@ -11,12 +11,16 @@ pub(super) struct World<'a> {
     rng: Rng,
     pub(super) now: Time,
     past: Vec<Move>,
+    /// How many more decisions may be signed. One costs as much as ten cases.
+    signatures: u32,
 }
 
 impl<'a> World<'a> {
     pub(super) fn new(plan: &'a Plan, mut rng: Rng) -> Self {
         let now = Time { wall: 0, steady: (rng.u8(..8) > 0).then_some(0) };
-        Self { plan, rng, now, past: Vec::new() }
+        let is_strict = plan.signed || plan.two_person;
+        let signatures = if is_strict && rng.u8(..4) == 0 { 4 } else { 0 };
+        Self { plan, rng, now, past: Vec::new(), signatures }
     }
 
     pub(super) fn one_in(&mut self, chances: u32) -> bool {
@@ -120,10 +124,11 @@ impl<'a> World<'a> {
     }
 
     fn decide(&mut self, gate: usize, reply: Reply) -> Move {
-        let (by, proof) = if (self.plan.signed || self.plan.two_person) && !self.one_in(4) {
+        let (by, proof) = if self.signatures > 0 && gate > 0 && !self.one_in(4) {
+            self.signatures -= 1;
             let others = [(OPERATOR, OPERATOR), ("alias", OPERATOR), (APPROVER, OPERATOR)];
             let (by, key) =
-                others.get(self.rng.usize(..7)).copied().unwrap_or((APPROVER, APPROVER));
+                others.get(self.rng.usize(..5)).copied().unwrap_or((APPROVER, APPROVER));
             (by, Shown::KeyOf(key))
         } else {
             let by = if self.rng.bool() { OPERATOR } else { APPROVER };

@@ -6,14 +6,14 @@ use runbooks_supervisor::*;
 
 use crate::support::*;
 
-const DESTRUCTIVE: &str = "steps:
+pub(crate) const DESTRUCTIVE: &str = "steps:
 - {id: check, READ, run: [echo, idle], expect: {stdout: idle}, on_unmet: help}
 - {id: clean, agent: Remove the stale files., risk: destructive, requires_approval: true,
    capabilities: [cli:ls, cli:rm], recheck: [check], on_failure: help}
 - {id: done, end: success}
 - {id: help, end: escalated}";
 
-const REVERSIBLE: &str = "steps:
+pub(crate) const REVERSIBLE: &str = "steps:
 - {id: mend, agent: Make the folder., risk: reversible, capabilities: [cli:mkdir, client:Read, client:Mystery], on_failure: help}
 - {id: done, end: success}
 - {id: help, end: escalated}";
@@ -43,7 +43,7 @@ impl Driver {
         .unwrap();
     }
 
-    fn sign(&mut self, answer: Answer) {
+    pub(crate) fn sign(&mut self, answer: Answer) {
         let decision = Decision { by: APPROVER.into(), ..typed(self.open_gate(), answer) };
         self.send(Event::Decided(signed(decision, APPROVER))).unwrap();
     }
@@ -59,7 +59,7 @@ impl Driver {
 }
 
 /// At `clean`, with `rm stale` approved and its recheck passed.
-fn approved() -> Driver {
+pub(crate) fn approved() -> Driver {
     let mut driver = Driver::with_agent(DESTRUCTIVE);
     driver.succeed("idle");
     assert_eq!(driver.propose("rm stale"), Verdict::Gated);

@@ -102,3 +102,22 @@ fn a_recheck_that_changes_the_list_voids_the_approval_until_an_item_is_done() {
     driver.succeed("b");
     assert_eq!(driver.succeed(""), "rm b");
 }
+
+#[test]
+fn a_gathered_list_may_reach_its_limits_but_not_pass_them() {
+    let (lines, bytes) = (|count| "a\n".repeat(count), |count| "a".repeat(count));
+    for (first, second, state) in [
+        (lines(9998), lines(2), State::Ended),
+        (lines(9998), lines(4), State::Interrupted),
+        (bytes(1 << 19), bytes(1 << 19), State::Ended),
+    ] {
+        let mut driver = Driver::of(
+            "steps:
+- {id: look, READ, run: [echo, '${{ item }}'], for_each: [a, b], capture: {all: {type: list}}}
+- {id: done, end: success}",
+        );
+        driver.succeed(&first);
+        driver.succeed(&second);
+        assert_eq!(driver.run.state(), state);
+    }
+}

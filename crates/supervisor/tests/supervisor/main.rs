@@ -3,6 +3,7 @@
 
 mod agents;
 mod approvals;
+mod calls;
 mod deadlines;
 mod doubt;
 mod lists;
@@ -14,5 +15,6 @@ mod routes;
 mod rules;
 mod runners;
 mod support;
+mod tasks;
 mod values;
 mod views;

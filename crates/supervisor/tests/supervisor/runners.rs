@@ -151,3 +151,13 @@ fn a_run_that_keeps_killing_its_node_is_left_alone() {
     }
     assert!(driver.run.wake_at().is_some());
 }
+
+#[test]
+fn an_agent_whose_call_is_at_a_gate_still_needs_its_worker() {
+    let mut driver =
+        runner("steps: [{id: a, agent: Clean., GATED}, {id: b, end: success}]", json!({}));
+    driver.send(Event::HandedOver).unwrap();
+    assert_eq!(driver.propose("rm stale"), Verdict::Gated);
+    driver.open_gate();
+    assert_eq!(driver.run.wake_at(), Some(driver.now.wall));
+}

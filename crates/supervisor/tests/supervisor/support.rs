@@ -95,7 +95,8 @@ pub(crate) fn examine(
 ) -> Preflight {
     let policy = Policy::read(policy.as_bytes()).value.unwrap();
     let params: Vec<_> = params.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-    let programs = ["echo", "mkdir", "rm"].map(|name| (name.to_owned(), Program::default()));
+    let programs =
+        ["echo", "mkdir", "rm", "ssh", "bash"].map(|name| (name.to_owned(), Program::default()));
     let mut request = Request {
         run: RUN.into(),
         record,

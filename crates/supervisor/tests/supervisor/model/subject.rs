@@ -118,7 +118,7 @@ impl<'a> Subject<'a> {
                 scene: if same_target {
                     Some(scene("main"))
                 } else {
-                    (any % 2 == 0).then(|| scene("other"))
+                    any.is_multiple_of(2).then(|| scene("other"))
                 },
             },
             Move::Finish { which, how } => Event::Finished {

@@ -120,3 +120,20 @@ steps: [{{id: look, risk: read-only, capabilities: [cli:find], {call}}}, {{id: d
         assert_eq!(refused, ["", "analysis"], "{call}");
     }
 }
+
+#[test]
+fn a_secret_that_a_system_names_needs_the_operators_grant() {
+    let jira = br#"{"name": "jira", "scopes": {"read": {"risk": "read-only", "tools": ["search"]}},
+        "mcp": {"command": ["jira-mcp"], "env": {"TOKEN": {"secret": "jira"}}}}"#;
+    let jira = runbooks_record::tools::System::read(jira, "jira").value.unwrap();
+    let body = "steps:
+- {id: look, risk: read-only, capabilities: [gateway:jira.read], tool: {name: jira__search}}
+- {id: done, end: success}";
+    for (policy, refused) in [(ALL, ""), ("allow: [gateway:jira.read]", "capability-missing")] {
+        let preflight = examine(record(body), policy, &[], |request| {
+            let (folder, defined) = (String::new(), vec![jira.clone()]);
+            request.surroundings.systems = Some(runbooks_supervisor::Systems { folder, defined });
+        });
+        assert_eq!(codes(&preflight), refused);
+    }
+}

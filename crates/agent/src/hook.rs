@@ -98,11 +98,13 @@ fn read_event() -> Result<Event, String> {
 fn answer(event: Event, options: Result<Options, String>) -> Result<(), String> {
     let token = options.as_ref().ok().and_then(|options| options.token.clone());
     let socket = options.and_then(|options| Socket::find(options.socket)).map_err(fault);
-    let greet = || token.map_or(Ok(()), |token| socket.clone()?.hello(token));
     match event {
-        Event::Start => greet(),
+        Event::Start => token.map_or(Ok(()), |token| socket?.hello(token)),
         // This process cannot know whether an earlier one has greeted.
-        Event::Before(call) => greet().and_then(|()| socket?.propose(call)),
+        Event::Before(call) => match token {
+            Some(token) => socket?.greet_and_propose(token, call),
+            None => socket?.propose(call),
+        },
         Event::After { id, made, outcome } => socket?.ended(id, Some(made), outcome),
         // The supervisor passes over those that were denied, or whose end it has already heard of.
         Event::BatchOver(ids) => {

@@ -29,6 +29,11 @@ enum Request {
     IsOpen,
     Step(Finish),
     Propose(ToolCall),
+    /// `Hello` and then `Propose`, in one round trip.
+    Introduce {
+        token: String,
+        call: ToolCall,
+    },
     Ended {
         id: String,
         made: Option<Tool>,

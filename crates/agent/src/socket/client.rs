@@ -48,6 +48,10 @@ impl Socket {
         self.expect_yes(&Request::Propose(call))
     }
 
+    pub fn greet_and_propose(&self, token: String, call: ToolCall) -> Result<(), String> {
+        self.expect_yes(&Request::Introduce { token, call })
+    }
+
     pub fn ended(
         &self,
         id: String,

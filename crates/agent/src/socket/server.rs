@@ -40,6 +40,10 @@ struct Steps {
 }
 
 impl Shared {
+    fn greet(&self, token: &str) {
+        self.has_greeted.fetch_or(token == self.token, Ordering::SeqCst);
+    }
+
     fn steps(&self) -> MutexGuard<'_, Steps> {
         self.steps.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -110,10 +114,11 @@ fn converse(stream: &UnixStream, shared: &Shared) -> io::Result<()> {
     stream.set_read_timeout(Some(SLOWEST_PEER))?;
     stream.set_write_timeout(Some(SLOWEST_PEER))?;
     let desk = &shared.desk;
+    let verdict = |call| desk.propose(call).map_or_else(Reply::No, |()| Reply::Yes);
     let reply = match receive(stream) {
         Err(why) => Reply::No(format!("runbooks cannot read the request: {why}")),
         Ok(Request::Hello { token }) => {
-            shared.has_greeted.fetch_or(token == shared.token, Ordering::SeqCst);
+            shared.greet(&token);
             Reply::Yes
         }
         Ok(Request::Status) => {
@@ -123,7 +128,11 @@ fn converse(stream: &UnixStream, shared: &Shared) -> io::Result<()> {
         Ok(Request::IsOpen) if desk.is_open() => Reply::Yes,
         Ok(Request::IsOpen) => Reply::No("the run is over".into()),
         Ok(Request::Step(finish)) => return step(stream, shared, finish),
-        Ok(Request::Propose(call)) => desk.propose(call).map_or_else(Reply::No, |()| Reply::Yes),
+        Ok(Request::Propose(call)) => verdict(call),
+        Ok(Request::Introduce { token, call }) => {
+            shared.greet(&token);
+            verdict(call)
+        }
         Ok(Request::Ended { id, made, outcome }) => {
             desk.ended(id, made, outcome);
             Reply::Yes

@@ -64,7 +64,7 @@ fn pass(case: &Value, way: WayIn) {
         return;
     }
     if way != WayIn::Run {
-        wait_for("the socket", || fixture.home().join("../socket").exists());
+        fixture.wait_for_supervisor(&fixture.home().join("../socket"));
     }
     let agent = Agent { fixture: &fixture, way };
     for proposal in case["proposals"].as_array().unwrap() {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::support::{Fixture, Running, wait_for};
+use crate::support::{Fixture, Running};
 
 const CASES: &str = include_str!("../../../catalog/spec/conformance.json");
 

@@ -12,7 +12,7 @@ use runbooks_record::{
 
 use crate::preflight::{Preflight, Request};
 use crate::{
-    Answer, Decision, Effect, Event, Exit, Gate, Kept, Moment, Observation, Order, Output, Proof,
+    Answer, Decision, Effect, Event, Exit, Gate, Moment, Observation, Order, Output, Proof,
     Question, Reading, Refusal, Reported, Rules, Run, Scene, Start, Surroundings,
 };
 
@@ -88,11 +88,7 @@ impl Player {
             (Effect::Halt, _) if cue.outcome == Some(Fate::Resume) => self.resume(),
             (Effect::Halt, Some(gate)) if cue.outcome.is_some() && has_only(word.clone()) => {
                 self.report(&gate, cue)?;
-                if self.run.can_resume() && self.run.is_interrupted() {
-                    self.resume()
-                } else {
-                    Ok(())
-                }
+                if self.run.can_resume() { self.resume() } else { Ok(()) }
             }
             (Effect::Await(_), Some(gate)) => match (&gate.question, cue.gate, &cue.choose) {
                 (Question::Approval { work, .. }, Some(decision), _)
@@ -329,8 +325,7 @@ fn observe(order: &Order, cue: &Cue) -> Result<Observation, Invalid> {
         (Some(Fate::Success), Reading::Unmet(_)) => Reading::Met,
         (_, reading) => reading,
     };
-    let stdout = Kept { head: stdout, ..Kept::default() };
-    Ok(Observation { stdout, captures, reading, ..Observation::of(exit) })
+    Ok(Observation { captures, reading, ..Observation::of(exit) })
 }
 
 fn invalid(refusal: Refusal) -> Invalid {

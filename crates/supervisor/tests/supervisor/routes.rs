@@ -46,13 +46,20 @@ fn an_error_in_a_condition_takes_no_route_until_a_person_picks_and_resumes() {
 #[test]
 fn loops_that_multiply_without_doing_anything_are_stopped() {
     let inner = record("steps: [{id: never, end: failed}]");
-    let body = format!(
-        "steps:
+    // The limit is met at a different point of the loop if a step comes before it.
+    for first in [
+        "",
+        "- {id: first, choose: [{label: a, when: 'true', next: again}, {label: b, next: again}]}",
+    ] {
+        let body = format!(
+            "steps:
+{first}
 - {{id: again, use: {{ref: test/case@1.0.0, hash: '{}'}}, retry: {{max_attempts: 10000}},
    max_visits: 6, on_failure: again}}
 - {{id: done, end: success}}",
-        inner.hash()
-    );
-    let driver = Driver::running(record_using(&body, Some(&inner)), |_| {});
-    assert!(driver.run.reason().unwrap().contains("gone round in circles"));
+            inner.hash()
+        );
+        let driver = Driver::running(record_using(&body, Some(&inner)), |_| {});
+        assert!(driver.run.reason().unwrap().contains("gone round in circles"));
+    }
 }

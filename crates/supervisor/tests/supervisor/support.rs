@@ -132,6 +132,8 @@ pub(crate) fn examine(
 pub(crate) struct Driver {
     pub(crate) run: Run,
     pub(crate) now: Moment,
+    /// What has been accepted, after the start.
+    pub(crate) journal: Vec<(Moment, Event)>,
     nonce: u32,
 }
 
@@ -143,7 +145,7 @@ impl Driver {
     pub(crate) fn under(policy: &str, body: &str) -> Self {
         let start = preflight(record(body), policy, Profile::P2, &[]).unwrap();
         let now = moment(0, Some(0));
-        Self { run: Run::begin(now, start).unwrap(), now, nonce: 0 }
+        Self { run: Run::begin(now, start).unwrap(), now, journal: Vec::new(), nonce: 0 }
     }
 
     pub(crate) fn with_agent(body: &str) -> Self {
@@ -158,11 +160,15 @@ impl Driver {
         let mut start = preflight(record, "allow: ['*']", Profile::P2, &[]).unwrap();
         adjust(&mut start);
         let now = moment(0, Some(0));
-        Self { run: Run::begin(now, start).unwrap(), now, nonce: 0 }
+        Self { run: Run::begin(now, start).unwrap(), now, journal: Vec::new(), nonce: 0 }
     }
 
     pub(crate) fn send(&mut self, event: Event) -> Result<(), Refusal> {
-        self.run.apply(self.now, &event).map(drop)
+        self.apply(event).map(drop)
+    }
+
+    fn apply(&mut self, event: Event) -> Result<Option<Permit>, Refusal> {
+        self.run.apply(self.now, &event).inspect(|_| self.journal.push((self.now, event)))
     }
 
     pub(crate) fn open_gate(&mut self) -> Digest {
@@ -197,7 +203,7 @@ impl Driver {
             attempt: order.attempt.clone(),
             scene: Some(scene),
         };
-        Ok(self.run.apply(self.now, &event)?.unwrap().spend())
+        Ok(self.apply(event)?.unwrap().spend())
     }
 
     /// Runs the next command, which prints `stdout`, and returns its command line.

@@ -4,4 +4,4 @@ dependencies:
   - pip
   - just
   - go-task
-  - pip: [mcp-proxy==0.13.*, audited-runbook==0.1.*]
+  - pip: [mcp-proxy==0.13.*, audited-runbook==0.1.*, pyinfra==3.*]

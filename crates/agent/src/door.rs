@@ -10,7 +10,9 @@ mod routes;
 mod tokens;
 
 use std::collections::HashSet;
-use std::fs::{self, Permissions};
+use std::fs::{
+    Permissions, {self},
+};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;

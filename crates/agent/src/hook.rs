@@ -10,7 +10,9 @@ mod ordered;
 mod settings;
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{
+    IsTerminal, Read, Write, {self},
+};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;

@@ -6,7 +6,9 @@ mod codex;
 mod environment;
 mod gemini;
 
-use std::io::{self, ErrorKind, IsTerminal};
+use std::io::{
+    ErrorKind, IsTerminal, {self},
+};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;

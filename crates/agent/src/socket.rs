@@ -5,7 +5,9 @@
 mod client;
 mod server;
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{
+    BufRead, BufReader, Read, Write, {self},
+};
 use std::os::unix::net::UnixStream;
 
 pub use client::Socket;

@@ -60,7 +60,8 @@ impl Summary {
     pub fn of(entry: &Entry) -> Self {
         const MOST_KEYWORDS: usize = 60;
         let runbook = entry.record.runbook();
-        let titles = runbook.steps.iter().filter_map(|step| step.title.as_deref());
+        let titles =
+            runbook.written_steps().into_iter().filter_map(|(_, step)| step.title.as_deref());
         let words = titles.flat_map(|title| title.split(|c: char| !c.is_alphanumeric()));
         let words = words.filter(|word| (3..40).contains(&word.len())).map(str::to_lowercase);
         let keywords: BTreeSet<String> = words.take(MOST_KEYWORDS).collect();

@@ -1,6 +1,8 @@
 //! Telling that files have changed since they were read, without reading them again.
 
-use std::fs::{self, Metadata};
+use std::fs::{
+    Metadata, {self},
+};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -3,9 +3,10 @@
 use axum::http::StatusCode;
 use runbooks_record::runner::Trigger;
 use runbooks_record::{Code, Digest};
+use runbooks_runtime::Undo;
 use runbooks_store::{Filter, Role};
 use runbooks_supervisor::report::Report;
-use runbooks_supervisor::{Answer, Decision, Event, Owner, Proof};
+use runbooks_supervisor::{Answer, Decision, Event, Proof, Start};
 use tracing::info;
 
 use crate::Service;
@@ -25,9 +26,9 @@ pub(crate) fn decide(
     person.may(Role::Approve)?;
     let (mut ledger, by) = (service.runs.find(run)?, person.name.clone());
     let proof = signature.map_or(Proof::Console, Proof::Signature);
-    let decision = Decision { gate, by, answer, proof };
+    let decision = Decision::new(gate, by, answer, proof);
     service.runs.check_decision(ledger.run(), &decision, Some(&service.settings.catalog))?;
-    let recorded = ledger.record(&Event::Decided(decision));
+    let recorded = service.runs.decide(&mut ledger, decision);
     recorded.map_err(Fault::from).map_err(|mut fault| {
         let closed =
             ledger.run().what_closed(gate).filter(|_| fault.status == StatusCode::CONFLICT);
@@ -54,17 +55,34 @@ pub(crate) fn abort(
 
 pub(crate) fn resume(service: &Service, person: &Person, run: &str) -> Result<Report, Fault> {
     person.may(Role::Operate)?;
-    let mut ledger = service.runs.find(run)?;
-    let start = ledger.run().start();
-    if start.mode.owner == Owner::Operator {
-        let message = format!("run {} was not started by the service", start.run);
-        let fix = format!("resume it on {}, without `--server`", start.environment.host);
-        return Err(Fault::new(StatusCode::CONFLICT, Code::Elsewhere, message, fix));
-    }
+    let mut ledger = service.runs.find(&service.runs.eldest(service.store().find(run)?)?.run)?;
+    check_ours(ledger.run().start(), "resume")?;
     ledger.record(&Event::Resumed { by: person.name.clone() })?;
     service.work.ring();
     info!(run = ledger.id(), by = person.name, "resumed");
     Ok(ledger.run().report())
+}
+
+/// Gives the report of the run that undoes it.
+pub(crate) fn undo(service: &Service, person: &Person, run: &str) -> Result<Report, Fault> {
+    person.may(Role::Operate)?;
+    let ledger = service.runs.find(run)?;
+    check_ours(ledger.run().start(), "undo")?;
+    let Undo::Queued(undo) = service.runs.undo(run, person.name.clone(), &[])? else {
+        return Err(Fault::unavailable("the undo was not queued"));
+    };
+    service.work.ring();
+    info!(run = ledger.id(), undo, by = person.name, "undoing");
+    Ok(service.runs.find(&undo)?.run().report())
+}
+
+fn check_ours(start: &Start, verb: &str) -> Result<(), Fault> {
+    if start.is_unattended() {
+        return Ok(());
+    }
+    let message = format!("run {} was not started by the service", start.run);
+    let fix = format!("{verb} it on {}, without `--server`", start.environment.host);
+    Err(Fault::new(StatusCode::CONFLICT, Code::Elsewhere, message, fix))
 }
 
 /// Each person has keys of their own, so that nobody can use up another's.

@@ -19,7 +19,9 @@ use serde_json::Value;
 
 use crate::Service;
 use crate::fault::Fault;
-use crate::limits::{self, Lane, Places};
+use crate::limits::{
+    Lane, Places, {self},
+};
 use crate::people::Person;
 
 const MOST_IN_HAND: usize = 256;
@@ -45,6 +47,7 @@ pub(crate) fn router(service: &Arc<Service>) -> Router {
         .route("/runs/{run}/decisions", post(runs::decide))
         .route("/runs/{run}/abort", post(runs::abort))
         .route("/runs/{run}/resume", post(runs::resume))
+        .route("/runs/{run}/undo", post(runs::undo))
         .route("/runners", get(runners::list))
         .route("/runners/{runner}", get(runners::one))
         .route("/runners/{runner}/runs", post(runners::trigger))

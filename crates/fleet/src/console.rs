@@ -6,6 +6,7 @@ mod card;
 mod form;
 mod frame;
 mod gates;
+mod grid;
 mod reply;
 mod run;
 mod runners;
@@ -56,6 +57,7 @@ pub(crate) fn router(service: &Arc<Service>) -> Router {
         .route("/console/runs/{name}/decide", act(acts::decide, run::show))
         .route("/console/runs/{name}/abort", act(acts::abort, run::show))
         .route("/console/runs/{name}/resume", act(acts::resume, run::show))
+        .route("/console/runs/{name}/undo", act(acts::undo, run::show))
         .route("/console/runners", page(runners::list))
         .route("/console/runners/{name}", page(runners::show))
         .route("/console/runners/{name}/run", act(acts::run, runners::show))

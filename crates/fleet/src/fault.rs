@@ -84,6 +84,7 @@ impl From<Error> for Fault {
     fn from(error: Error) -> Self {
         let (status, code) = match error {
             Error::Refused(refusal) => return refusal.into(),
+            _ if error.code() == Code::Undo => (StatusCode::CONFLICT, Code::Undo),
             Error::NoSuchRun(_) => (StatusCode::NOT_FOUND, Code::NotFound),
             Error::AmbiguousRun(_) => (StatusCode::BAD_REQUEST, Code::Invalid),
             Error::Locked { .. } | Error::Executing(_) => (StatusCode::CONFLICT, Code::InUse),
@@ -107,6 +108,7 @@ impl From<Refusal> for Fault {
             Refusal::Late => (StatusCode::CONFLICT, Code::Late),
             Refusal::Ended => (StatusCode::CONFLICT, Code::Ended),
             Refusal::WouldRepeat => (StatusCode::CONFLICT, Code::WouldRepeat),
+            Refusal::NoUndo(_) => (StatusCode::CONFLICT, Code::Undo),
             Refusal::InDoubt => (StatusCode::CONFLICT, Code::InDoubt),
             Refusal::OutOfTurn | Refusal::Void(_) | Refusal::Blocked(_) => {
                 (StatusCode::CONFLICT, Code::OutOfTurn)

@@ -1,6 +1,8 @@
 //! An MCP server's process: what it is given, what it says, and how it ends.
 
-use std::io::{self, PipeReader, PipeWriter, Write};
+use std::io::{
+    PipeReader, PipeWriter, Write, {self},
+};
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;

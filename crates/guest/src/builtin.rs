@@ -11,7 +11,9 @@ mod stream;
 mod toolbox;
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::process::ExitCode;
 
 use runbooks_record::text;
@@ -22,7 +24,9 @@ use self::model::Conversation;
 use self::stream::Reply;
 use self::toolbox::{Toolbox, Turn};
 use super::client::Client;
-use crate::protocol::{self, Assignment, ToolReply};
+use crate::protocol::{
+    Assignment, ToolReply, {self},
+};
 
 /// How often the model is told that its result was not accepted, before the attempt fails.
 const REMINDERS: usize = 3;

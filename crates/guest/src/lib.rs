@@ -14,7 +14,9 @@ pub mod step;
 
 use std::env;
 use std::error::Error;
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::process::ExitCode;
 
 use runbooks_sandbox::inside::{GATEWAY, WORK};

@@ -152,7 +152,7 @@ impl Assessment {
                 capabilities = capabilities.into_iter().map(narrow).collect();
             }
         }
-        capabilities.extend(host.and_then(|host| format!("ssh:{host}").parse().ok()));
+        capabilities.extend(host.and_then(Capability::of_host));
         let writes =
             analysis.effects.iter().filter_map(|effect| Some((Risk::from(effect.risk?), effect)));
         let worst = writes.filter(|(risk, _)| *risk > Risk::ReadOnly).max_by_key(|(risk, _)| *risk);
@@ -189,6 +189,27 @@ impl Assessment {
         self.write.as_ref().filter(|(risk, _)| *risk > step.risk())
     }
 
+    /// What a command that cannot be read may use. A step with `host` connects only there.
+    fn within_reach<'a>(&self, step: &'a Step) -> impl Iterator<Item = &'a Capability> {
+        step.capabilities
+            .iter()
+            .filter(|declared| self.opaque && !(step.host.is_some() && declared.is_pattern()))
+    }
+
+    /// A host that the command may reach, which the step's pattern admits and the operator does not.
+    pub fn unallowed_host<'a>(
+        &'a self,
+        step: &'a Step,
+        allowlist: &Allowlist,
+    ) -> Option<&'a Capability> {
+        let mut hosts = self
+            .capabilities
+            .iter()
+            .chain(self.within_reach(step))
+            .filter(|it| it.host().is_some());
+        hosts.find(|host| !allowlist.allows_all_of(host))
+    }
+
     /// A deny that the command runs into. The kernel knows programs and not verbs, so a command
     /// that cannot be read may use any verb of the programs that its step lets it start.
     pub fn denied<'a>(&self, step: &Step, allowlist: &'a Allowlist) -> Option<&'a Grant> {
@@ -196,7 +217,7 @@ impl Assessment {
             Action::Run(argv) => argv.first().and_then(Template::literal),
             _ => None,
         };
-        let within_reach = step.capabilities.iter().filter(|_| self.opaque).map(|declared| {
+        let within_reach = self.within_reach(step).map(|declared| {
             let other = declared.program().filter(|program| Some(*program) != own);
             let whole = other.and_then(|program| format!("cli:{program}").parse().ok());
             whole.unwrap_or_else(|| declared.clone())
@@ -211,8 +232,11 @@ impl Assessment {
             Some(format!("it needs `{needed}`, which the step does not declare"))
         } else if let Some(deny) = self.denied(step, allowlist) {
             Some(format!("the policy denies `{deny}`"))
-        } else if let Some(needed) =
-            step.capabilities.iter().find(|c| allowlist.judge(c) != Verdict::Allowed)
+        } else if let Some(needed) = step
+            .capabilities
+            .iter()
+            .find(|c| allowlist.judge(c) != Verdict::Allowed)
+            .or_else(|| self.unallowed_host(step, allowlist))
         {
             Some(format!("`{needed}` is not allowed"))
         } else {

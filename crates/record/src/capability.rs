@@ -21,6 +21,20 @@ impl Capability {
         Self(EXEC_ANY.into())
     }
 
+    /// The right to reach one host. Absent if that is not a host's name.
+    pub fn of_host(host: &str) -> Option<Self> {
+        format!("ssh:{host}").parse().ok().filter(|_| !host.contains('*'))
+    }
+
+    /// The host, or the pattern for hosts, that an `ssh:` capability names.
+    pub fn host(&self) -> Option<&str> {
+        self.0.strip_prefix("ssh:")
+    }
+
+    pub(crate) fn is_pattern(&self) -> bool {
+        self.0.contains('*')
+    }
+
     /// The operator's variable that an `env:` capability passes.
     pub fn variable(&self) -> Option<&str> {
         self.0.strip_prefix("env:")
@@ -40,7 +54,7 @@ impl Capability {
         self.program().or(self.0.starts_with("ssh:").then_some("ssh"))
     }
 
-    /// Whether holding this is enough for `other`: `cli:aws` covers `cli:aws:eks`.
+    /// Whether holding this is enough for `other`: `cli:aws` covers `cli:aws:eks`, and `ssh:web*` covers `ssh:web1`.
     pub fn covers(&self, other: &Capability) -> bool {
         covers(&self.0, &other.0)
     }
@@ -77,6 +91,11 @@ impl Capability {
 }
 
 fn covers(short: &str, long: &str) -> bool {
+    if let Some((start, end)) = short.split_once('*').filter(|_| short.starts_with("ssh:")) {
+        // Or else `web*` would take in `web@elsewhere`.
+        let between = long.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
+        return between.is_some_and(|between| start == "ssh:" || !between.contains('@'));
+    }
     long.strip_prefix(short)
         .is_some_and(|rest| rest.is_empty() || (short.starts_with("cli:") && rest.starts_with(':')))
 }
@@ -129,6 +148,10 @@ impl FromStr for Capability {
                 crate::template::variable(rest).is_ok(),
                 "name one variable, as in `env:DEPLOY_ENV`",
             ),
+            "ssh" => (
+                word(&rest.replacen('*', "x", 1)),
+                "name one host, or many with one `*`, as in `ssh:web*`",
+            ),
             "exec" => (typed == EXEC_ANY, "write `exec:any`"),
             _ => (
                 if kind == "cli" { rest.split(':').all(word) } else { word(rest) },
@@ -165,6 +188,18 @@ impl Grant {
         }
     }
 
+    /// Whether it and a pattern for hosts have a host in common.
+    fn overlaps(&self, pattern: &Capability) -> bool {
+        let Some((start, end)) = pattern.0.split_once('*') else { return false };
+        match self.0.split_once('*') {
+            Some((own_start, own_end)) => {
+                (own_start.starts_with(start) || start.starts_with(own_start))
+                    && (own_end.ends_with(end) || end.ends_with(own_end))
+            }
+            None => covers(&pattern.0, &self.0),
+        }
+    }
+
     /// A deny goes by the file's name, since a program can be reached by many paths.
     fn denies(&self, capability: &Capability) -> bool {
         let by_name = Capability(by_file_name(&capability.0).into());
@@ -192,7 +227,11 @@ impl FromStr for Grant {
     fn from_str(typed: &str) -> Result<Self, Problem> {
         let completed = match typed.strip_suffix('*') {
             Some("" | "exec:") => EXEC_ANY.into(),
-            Some(start) if format!("{start}x").parse::<Capability>().is_ok() => format!("{start}x"),
+            Some(start)
+                if !start.contains('*') && format!("{start}x").parse::<Capability>().is_ok() =>
+            {
+                format!("{start}x")
+            }
             _ => typed.to_owned(),
         };
         completed.parse::<Capability>().map(|_| Self(typed.into()))
@@ -239,6 +278,7 @@ impl Allowlist {
         self.denying(capability)
             .or_else(|| self.deny.iter().find(|deny| is_part(deny, capability)))
             .or_else(|| self.spelling(capability, is_part))
+            .or_else(|| self.deny.iter().find(|deny| deny.overlaps(capability)))
     }
 
     fn denying(&self, capability: &Capability) -> Option<&Grant> {
@@ -266,12 +306,21 @@ impl Allowlist {
         })
     }
 
+    pub(crate) fn allows_all_of(&self, capability: &Capability) -> bool {
+        self.allow.iter().any(|allow| allow.covers(capability))
+    }
+
     /// Whether a step may declare `capability`. Deny wins. A deny of one verb leaves the program
-    /// allowed here, and is held against each command by [`Self::denies_any_of`].
+    /// allowed here, and is held against each command by [`Self::denies_any_of`]. Likewise a pattern
+    /// for hosts is allowed if some of them are, and each command's own host is judged.
     pub fn judge(&self, capability: &Capability) -> Verdict<'_> {
         if let Some(deny) = self.denying(capability) {
             Verdict::Denied(deny)
-        } else if self.allow.iter().any(|allow| allow.covers(capability)) {
+        } else if self
+            .allow
+            .iter()
+            .any(|allow| allow.covers(capability) || allow.overlaps(capability))
+        {
             Verdict::Allowed
         } else {
             Verdict::Missing
@@ -310,6 +359,27 @@ mod tests {
         assert!(!allows("*", &["cli:./foo.sh"], "cli:../foo.sh"));
         assert!(allows("*", &["cli:/opt/*"], "cli:./foo.sh"));
         assert!("cli:./scripts/../../foo.sh".parse::<Capability>().is_err());
+    }
+
+    #[test]
+    fn a_pattern_for_hosts_stays_on_its_side_of_the_user() {
+        let covers = |pattern: &str, host| {
+            pattern.parse::<Capability>().unwrap().covers(&Capability::of_host(host).unwrap())
+        };
+        assert!(
+            covers("ssh:web*", "web1")
+                && covers("ssh:ops@web*", "ops@web1")
+                && covers("ssh:*.eu", "ops@db.eu")
+        );
+        assert!(
+            !covers("ssh:web*", "web@elsewhere")
+                && !covers("ssh:web*", "db1")
+                && !covers("ssh:*.eu", "db.eu.com")
+        );
+        assert!(allows("ssh:web1", &[], "ssh:web*") && !allows("ssh:db*", &[], "ssh:web*"));
+        assert!(
+            Capability::of_host("web*").is_none() && "ssh:*web*".parse::<Capability>().is_err()
+        );
     }
 
     #[test]

@@ -17,7 +17,7 @@ pub struct Finding {
     pub span: Range<usize>,
     pub message: String,
     pub fix: String,
-    /// The step and the capabilities, if the fix is to add those to it.
+    /// The step's path and the capabilities, if the fix is to add those to it.
     pub lacking: Option<Box<(String, Vec<crate::Capability>)>>,
 }
 

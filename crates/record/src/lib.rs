@@ -46,7 +46,7 @@ pub use finding::{Checked, Finding, Severity};
 pub use mend::{Lacking, with_capabilities};
 pub use pattern::{Matcher, Pattern};
 pub use problem::{Code, Problem, did_you_mean};
-pub use read::{Beside, Resolve};
+pub use read::{Beside, Resolve, step_nodes};
 pub use record::{files_named, nothing_beside};
 pub use reference::Reference;
 pub use review::Review;

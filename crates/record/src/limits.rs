@@ -35,6 +35,8 @@ pub const ARGUMENT_BYTES: usize = 120 * KIB;
 pub const VALUE_BYTES: usize = MIB;
 /// Items of a list, visits to a step, and attempts in a visit.
 pub const REPEATS: usize = 10_000;
+/// Items of one wave at once. Each takes a thread, a process and a few open files.
+pub const PARALLEL: u32 = 256;
 pub const OUTPUT_CHECKED_BYTES: usize = 64 * MIB;
 pub const OUTPUT_KEPT_BYTES: usize = MIB;
 pub const CONDITION_BYTES: usize = 4 * KIB;

@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use crate::document::{self, Content, Node, Reader};
+use crate::document::{
+    Content, Node, Reader, {self},
+};
 use crate::{Capability, Problem, text};
 
 const KEY: &str = "capabilities";
 
-/// The capabilities to add to each step, by its id.
+/// The capabilities to add to each step, by its path.
 pub type Lacking = BTreeMap<String, BTreeSet<Capability>>;
 
 /// The file, in the encoding and with the line endings that it has.
@@ -50,14 +52,20 @@ fn plan(
             json[KEY] = json!([held, names].concat());
         }
     };
-    let steps = match root.get("steps").map(|steps| &steps.content) {
-        Some(Content::List(steps)) => &steps[..],
-        _ => &[],
-    };
-    for (index, step) in steps.iter().enumerate() {
-        if let Some(lacking) = step.get("id").and_then(Node::text).and_then(|id| lacking.get(id)) {
-            add(step, &mut wanted["steps"][index], lacking);
-            all.extend(lacking.iter().cloned());
+    let mut pending = vec![(root, String::new(), String::new())];
+    while let Some((holder, prefix, pointer)) = pending.pop() {
+        let Some(Content::List(steps)) = holder.get("steps").map(|steps| &steps.content) else {
+            continue;
+        };
+        for (index, step) in steps.iter().enumerate() {
+            let path =
+                format!("{prefix}{}", step.get("id").and_then(Node::text).unwrap_or_default());
+            let pointer = format!("{pointer}/steps/{index}");
+            if let Some((lacking, json)) = lacking.get(&path).zip(wanted.pointer_mut(&pointer)) {
+                add(step, json, lacking);
+                all.extend(lacking.iter().cloned());
+            }
+            pending.push((step, path + "/", pointer));
         }
     }
     if root.get(KEY).is_some() {

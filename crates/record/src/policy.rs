@@ -1,15 +1,19 @@
 //! `policy.yaml`: what the operator allows.
 
 mod deny;
+mod groups;
 mod programs;
 mod service;
 
 use std::collections::BTreeMap;
 
+pub use groups::Group;
 pub use programs::{Program, Secret, Setting};
 pub use service::{Oidc, Service};
 
-use crate::document::{self, Node, Reader};
+use crate::document::{
+    Node, Reader, {self},
+};
 use crate::{Allowlist, Checked, Knowledge, Problem, Trust, reference};
 
 crate::keywords! {
@@ -35,6 +39,8 @@ pub struct Policy {
     pub approval: Approval,
     pub programs: BTreeMap<String, Program>,
     pub secrets: BTreeMap<String, Secret>,
+    /// Lists of hosts, which runbooks read as `groups.NAME`.
+    pub groups: BTreeMap<String, Group>,
     /// More variables that hold no credential, and so may be recorded and shown.
     pub plain_variables: Vec<String>,
     /// What is known of programs, with the operator's own rules.
@@ -61,6 +67,7 @@ impl Default for Policy {
             approval: Approval::default(),
             programs: BTreeMap::new(),
             secrets: BTreeMap::new(),
+            groups: BTreeMap::new(),
             plain_variables: Vec::new(),
             knowledge: Knowledge::default(),
             catalogs: BTreeMap::new(),
@@ -106,6 +113,7 @@ fn policy(reader: &mut Reader, root: &Node) -> Option<Policy> {
         "approval",
         "programs",
         "secrets",
+        "groups",
         "plain_variables",
         "catalogs",
         "service",
@@ -127,6 +135,7 @@ fn policy(reader: &mut Reader, root: &Node) -> Option<Policy> {
             deny: spelled.iter().map(|it| it.deny.clone()).collect(),
             spelled,
         },
+        groups: fields.optional("groups", groups::groups).unwrap_or_default(),
         locked: fields.flag("locked"),
         plain_variables: fields
             .list("plain_variables", |reader, node| reader.parse(node, crate::template::variable)),

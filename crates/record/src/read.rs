@@ -9,6 +9,7 @@ mod tool;
 mod used;
 mod value;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub(crate) use embedded::places;
@@ -16,10 +17,11 @@ pub(crate) use embedded::places;
 use crate::document::{Content, Node, Reader};
 use crate::runbook::{capabilities_of, profile_for};
 use crate::{
-    Digest, Owner, Problem, Record, Reference, Runbook, Upstream, limits, reference, template,
+    Digest, Owner, Problem, Profile, Record, Reference, Runbook, Upstream, limits, reference,
+    template,
 };
 
-const FIELDS: [&str; 17] = [
+const FIELDS: [&str; 19] = [
     "schema",
     "publisher",
     "slug",
@@ -32,6 +34,8 @@ const FIELDS: [&str; 17] = [
     "upstream",
     "params",
     "lock",
+    "outputs",
+    "auto_undo",
     "capabilities",
     "min_runtime_profile",
     "steps",
@@ -63,15 +67,10 @@ pub(crate) fn runbook(
     };
     let (publisher, slug) = (name("publisher", "my-team"), name("slug", "what-it-does"));
     let version = fields.required("version", "1.0.0", |r, node| r.parse(node, reference::version));
-    let steps = fields.required("steps", "[{id: done, end: success}]", |reader, node| {
-        reader.list(node, |reader, node| Some(step::step(reader, node, resolve)))
-    });
-    let mut steps = steps.unwrap_or_default();
     let embedded = embedded::embedded(fields.reader, root, beside);
-    steps.iter_mut().for_each(|step| step.embedded = embedded.clone());
     let capabilities = fields.optional("capabilities", |r, node| r.list(node, Reader::scalar));
     let profile = fields.optional("min_runtime_profile", Reader::scalar);
-    Some(Runbook {
+    let heading = Runbook {
         schema: 1,
         publisher: publisher.unwrap_or_default(),
         slug: slug.unwrap_or_default(),
@@ -86,12 +85,49 @@ pub(crate) fn runbook(
             .optional("params", |r, node| r.named(node, template::identifier, value::param))
             .unwrap_or_default(),
         lock: fields.optional("lock", Reader::setting),
-        capabilities: capabilities.map_or_else(|| capabilities_of(&steps), FromIterator::from_iter),
-        min_runtime_profile: profile.unwrap_or_else(|| profile_for(&steps)),
+        outputs: fields
+            .optional("outputs", |r, node| r.named(node, template::identifier, Reader::scalar))
+            .unwrap_or_default(),
+        auto_undo: fields.flag("auto_undo"),
+        capabilities: BTreeSet::new(),
+        min_runtime_profile: Profile::P1,
         files: fields.list("files", |reader, node| reader.parse(node, embedded::name)),
-        steps,
+        steps: Vec::new(),
         embedded,
-    })
+        is_block: false,
+        shapes: BTreeMap::new(),
+    };
+    let read = fields.required("steps", "[{id: done, end: success}]", |reader, node| {
+        steps(reader, node, &heading, resolve)
+    });
+    let mut runbook = read.unwrap_or(heading);
+    capabilities
+        .into_iter()
+        .for_each(|written| runbook.capabilities = BTreeSet::from_iter(written));
+    runbook.min_runtime_profile = profile.unwrap_or(runbook.min_runtime_profile);
+    runbook.link(None);
+    Some(runbook)
+}
+
+/// `heading` with these steps, and what follows from them.
+fn steps(
+    reader: &mut Reader,
+    node: &Node,
+    heading: &Runbook,
+    resolve: Resolve<'_>,
+) -> Option<Runbook> {
+    let steps =
+        reader.list(node, |reader, node| Some(step::step(reader, node, heading, resolve)))?;
+    let (capabilities, min_runtime_profile) = (capabilities_of(&steps), profile_for(&steps));
+    Some(Runbook { steps, capabilities, min_runtime_profile, ..heading.clone() })
+}
+
+/// Each step under `holder` as it is written, those in blocks too.
+pub fn step_nodes(holder: &Node) -> Vec<&Node> {
+    let Some(Content::List(steps)) = holder.get("steps").map(|steps| &steps.content) else {
+        return Vec::new();
+    };
+    steps.iter().flat_map(|step| [step].into_iter().chain(step_nodes(step))).collect()
 }
 
 fn within_limits(reader: &mut Reader, root: &Node) -> bool {
@@ -100,6 +136,7 @@ fn within_limits(reader: &mut Reader, root: &Node) -> bool {
         [("steps", limits::STEPS, "1,000 steps"), ("params", limits::PARAMETERS, "256 parameters")]
     {
         let count = match root.get(key).map(|node| &node.content) {
+            Some(Content::List(_)) if key == "steps" => step_nodes(root).len(),
             Some(Content::List(items)) => items.len(),
             Some(Content::Map(fields)) => fields.len(),
             _ => 0,

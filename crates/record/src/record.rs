@@ -7,7 +7,9 @@ use runbooks_screen as screen;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::document::{self, Content, Field, Node, Reader};
+use crate::document::{
+    Content, Field, Node, Reader, {self},
+};
 use crate::read::UNHASHED;
 use crate::{
     Action, Amendments, Beside, Checked, Digest, Finding, Problem, Record, Resolve, Risk, Runbook,
@@ -90,7 +92,11 @@ impl Record {
 
     fn new(hashed: Value, runbook: Runbook) -> Self {
         let used = || runbook.uses().map(|used| &used.record);
-        let risks = runbook.steps.iter().map(Step::risk).chain(used().map(|used| used.risk));
+        let risks = runbook
+            .written_steps()
+            .into_iter()
+            .map(|(_, step)| step.risk())
+            .chain(used().map(|used| used.risk));
         Self {
             hash: Digest::of_json(&hashed),
             unhashed: Map::new(),
@@ -99,11 +105,11 @@ impl Record {
             steps_with_used: runbook.steps_with_used(),
             risk: risks.max().unwrap_or(Risk::ReadOnly),
             hashed,
-            runbook,
+            runbook: runbook.into(),
         }
     }
 
-    pub fn runbook(&self) -> &Runbook {
+    pub fn runbook(&self) -> &Arc<Runbook> {
         &self.runbook
     }
 
@@ -142,15 +148,8 @@ impl Record {
         self.risk
     }
 
-    /// Every step on every route, through `use` too, each with its path such as `outer/inner`.
     pub fn all_steps(&self) -> Vec<(String, &Step)> {
-        let mut all = Vec::new();
-        for step in &self.runbook.steps {
-            all.push((step.id.clone(), step));
-            let inner = step.used().into_iter().flat_map(|used| used.record.all_steps());
-            all.extend(inner.map(|(path, inner)| (format!("{}/{path}", step.id), inner)));
-        }
-        all
+        self.runbook.all_steps()
     }
 
     /// The same record, whose steps a run holds to more than they say.
@@ -159,18 +158,11 @@ impl Record {
     }
 
     fn amended_under(self: &Arc<Self>, prefix: &str, amendments: &Amendments) -> Arc<Self> {
-        let next = amendments.range(prefix.to_owned()..).next();
-        if next.is_none_or(|(path, _)| !path.starts_with(prefix)) {
+        if !has_any_under(prefix, amendments) {
             return self.clone();
         }
         let mut record = Self::clone(self);
-        for step in &mut record.runbook.steps {
-            let path = format!("{prefix}{}", step.id);
-            if let Action::Use(used) = &mut step.action {
-                used.record = used.record.amended_under(&format!("{path}/"), amendments);
-            }
-            amendments.get(&path).into_iter().for_each(|amendment| amendment.apply(step));
-        }
+        amend(&mut record.runbook, prefix, amendments);
         record.into()
     }
 
@@ -180,6 +172,24 @@ impl Record {
 
     pub(crate) fn steps_with_used(&self) -> usize {
         self.steps_with_used
+    }
+}
+
+fn has_any_under(prefix: &str, amendments: &Amendments) -> bool {
+    amendments.range(prefix.to_owned()..).next().is_some_and(|(path, _)| path.starts_with(prefix))
+}
+
+fn amend(runbook: &mut Arc<Runbook>, prefix: &str, amendments: &Amendments) {
+    for step in &mut Arc::make_mut(runbook).steps {
+        let path = format!("{prefix}{}", step.id);
+        match &mut step.action {
+            Action::Use(used) => {
+                used.record = used.record.amended_under(&format!("{path}/"), amendments)
+            }
+            Action::Steps(block) => amend(&mut block.0, &format!("{path}/"), amendments),
+            _ => {}
+        }
+        amendments.get(&path).into_iter().for_each(|amendment| amendment.apply(step));
     }
 }
 

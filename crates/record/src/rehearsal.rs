@@ -7,7 +7,9 @@ use schemars::JsonSchema;
 use semver::Version;
 use serde::Serialize;
 
-use crate::document::{self, Node, Reader};
+use crate::document::{
+    Node, Reader, {self},
+};
 use crate::{Checked, Problem, limits, template};
 
 /// One file under a runbook's `rehearsals` folder.
@@ -31,12 +33,18 @@ pub struct Rehearsal {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(with = "BTreeMap<String, serde_json::Value>")]
     pub params: BTreeMap<String, Vec<String>>,
-    /// What happens, in order.
+    /// The hosts of each of the policy's groups that the runbook reads.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub groups: BTreeMap<String, Vec<String>>,
+    /// What happens, in order: one item after another, and then any undoing.
     pub script: Vec<Cue>,
     pub outcome: Conclusion,
     /// The step at which the run must end or stop.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub at: Option<String>,
+    /// The writes that must be left to undo after the script, newest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undoable: Option<Vec<String>>,
     #[serde(skip)]
     pub span: Range<usize>,
 }
@@ -45,8 +53,11 @@ pub struct Rehearsal {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Cue {
-    /// Its id, after those of the `use` steps that lead to it, as in `outer/inner`.
+    /// Its id, after those of the blocks and `use` steps that lead to it, as in `outer/inner`.
     pub step: String,
+    /// The item that its child run must be for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub item: Option<String>,
     /// What a person does at its gate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gate: Option<Decision>,
@@ -134,14 +145,18 @@ fn version(typed: &str) -> Result<Version, Problem> {
 }
 
 fn rehearsal(reader: &mut Reader, node: &Node) -> Option<Rehearsal> {
-    let known = ["name", "params", "script", "outcome", "at"];
+    let known = ["name", "params", "groups", "script", "outcome", "at", "undoable"];
     let mut fields = reader.fields(node, "a rehearsal", &known)?;
     let name = fields.required("name", "what it shows", Reader::prose);
     let params = fields.optional("params", |r, node| r.named(node, template::identifier, texts));
     let (script, at) = (fields.list("script", cue), fields.optional("at", Reader::text));
     let outcome = fields.required("outcome", "success", Reader::scalar);
     let (params, span) = (params.unwrap_or_default(), node.at("name").span.clone());
-    Some(Rehearsal { name: name?, params, script, outcome: outcome?, at, span })
+    let groups = fields
+        .optional("groups", |r, node| r.named(node, template::identifier, texts))
+        .unwrap_or_default();
+    let undoable = fields.optional("undoable", |reader, node| reader.list(node, Reader::text));
+    Some(Rehearsal { name: name?, params, groups, script, outcome: outcome?, at, undoable, span })
 }
 
 fn texts(reader: &mut Reader, node: &Node) -> Option<Vec<String>> {
@@ -152,12 +167,14 @@ fn texts(reader: &mut Reader, node: &Node) -> Option<Vec<String>> {
 }
 
 fn cue(reader: &mut Reader, node: &Node) -> Option<Cue> {
-    let known = ["step", "gate", "command", "stdout", "exit", "outcome", "set", "choose", "times"];
+    let known =
+        ["step", "item", "gate", "command", "stdout", "exit", "outcome", "set", "choose", "times"];
     let mut fields = reader.fields(node, "a cue", &known)?;
     let lines =
         |reader: &mut Reader, node: &Node| texts(reader, node).map(|lines| lines.join("\n"));
     let set = fields.optional("set", |r, node| r.named(node, template::identifier, lines));
     Some(Cue {
+        item: fields.optional("item", Reader::text),
         gate: fields.optional("gate", Reader::scalar),
         command: fields.optional("command", Reader::text),
         stdout: fields.optional("stdout", lines),

@@ -2,19 +2,23 @@
 //!
 //! A field that was left out stays out, so adding an optional field never changes a hash.
 
+mod names;
 mod step;
 mod tool;
+mod waves;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+pub use names::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 pub use step::*;
 pub use tool::*;
+pub use waves::Share;
 
-use crate::{Capability, Digest, Finding, Reference, Risk, Template, ValueSpec, schema};
+use crate::{Capability, Digest, Finding, Name, Reference, Risk, Template, ValueSpec, schema};
 
 crate::keywords! {
     /// How much an adapter enforces.
@@ -86,6 +90,13 @@ pub struct Runbook {
     /// One run at a time holds each name. A list gives a name for each item.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lock: Option<Template>,
+    /// Values for the report, and for a caller to read as `steps.ID.NAME`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("propertyNames" = { "pattern": schema::NAME }))]
+    pub outputs: BTreeMap<String, Template>,
+    /// A run that does not succeed is undone at once. Otherwise that is only offered.
+    #[serde(skip_serializing_if = "is_false")]
+    pub auto_undo: bool,
     /// The union of the steps' capabilities. Derived when left out.
     pub capabilities: BTreeSet<Capability>,
     /// The least that an adapter must enforce. Derived when left out.
@@ -98,6 +109,12 @@ pub struct Runbook {
     /// The text of each `script` and of `files`. Publishing fills it in.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub embedded: Embedded,
+    /// These are the steps of a block, under their runbook's heading.
+    #[serde(skip)]
+    pub is_block: bool,
+    /// Of the values that steps give without capturing them, and of those from around a block.
+    #[serde(skip)]
+    pub(crate) shapes: BTreeMap<Name, Shape>,
 }
 
 #[derive(Clone, Debug, Serialize, serde::Deserialize, JsonSchema)]
@@ -142,18 +159,59 @@ impl Runbook {
         self.authors().any(|author| author.eq_ignore_ascii_case(name.trim_start_matches('@')))
     }
 
+    /// Those in its blocks too.
     pub(crate) fn uses(&self) -> impl Iterator<Item = &Use> {
-        self.steps.iter().filter_map(Step::used)
+        self.written_steps().into_iter().filter_map(|(_, step)| step.used())
+    }
+
+    pub fn step(&self, id: &str) -> Option<&Step> {
+        self.steps.iter().find(|step| step.id == id)
+    }
+
+    /// The steps that name `undo` as theirs.
+    pub fn undone_by<'a>(&'a self, undo: &'a Step) -> impl Iterator<Item = &'a Step> {
+        self.steps.iter().filter(|step| step.undo.as_ref() == Some(&undo.id))
+    }
+
+    /// Every step, through blocks and `use` too, each with its path such as `outer/inner`.
+    pub fn all_steps(&self) -> Vec<(String, &Step)> {
+        self.steps_through(Step::inner)
+    }
+
+    /// As [`Self::all_steps`], without those of other runbooks.
+    pub fn written_steps(&self) -> Vec<(String, &Step)> {
+        self.steps_through(Step::block)
+    }
+
+    fn steps_through(&self, inner: fn(&Step) -> Option<&Arc<Self>>) -> Vec<(String, &Step)> {
+        let mut all = Vec::new();
+        for step in &self.steps {
+            all.push((step.id.clone(), step));
+            let inside = inner(step).into_iter().flat_map(|runbook| runbook.steps_through(inner));
+            all.extend(inside.map(|(path, inner)| (format!("{}/{path}", step.id), inner)));
+        }
+        all
+    }
+
+    /// The steps among which `path` ends, and its place there.
+    pub fn locate(self: &Arc<Self>, path: &str) -> Option<(&Arc<Self>, usize)> {
+        match path.split_once('/') {
+            Some((outer, rest)) => self.step(outer)?.inner()?.locate(rest),
+            None => Some((self, self.steps.iter().position(|step| step.id == path)?)),
+        }
     }
 
     pub(crate) fn steps_with_used(&self) -> usize {
-        self.steps.len() + self.uses().map(|used| used.record.steps_with_used()).sum::<usize>()
+        self.written_steps().len()
+            + self.uses().map(|used| used.record.steps_with_used()).sum::<usize>()
     }
 
-    /// The id of the step that follows when the one at `index` succeeds.
+    /// The id of the step that follows when the one at `index` succeeds. A block is over where
+    /// only undo steps are left.
     pub fn next_after(&self, index: usize) -> Option<&str> {
-        let written = self.steps.get(index)?.next.as_deref();
-        written.or(self.steps.get(index + 1).map(|step| step.id.as_str()))
+        let (step, later) = self.steps.get(index..)?.split_first()?;
+        let is_last = step.is_undo || (self.is_block && later.iter().all(|step| step.is_undo));
+        step.next.as_deref().or(later.first().filter(|_| !is_last).map(|step| step.id.as_str()))
     }
 
     /// Every way out of the step at `index`.
@@ -182,16 +240,14 @@ pub enum Route {
 }
 
 pub(crate) fn capabilities_of(steps: &[Step]) -> BTreeSet<Capability> {
-    let used =
-        steps.iter().filter_map(Step::used).flat_map(|used| &used.record.runbook().capabilities);
+    let used = steps.iter().filter_map(Step::inner).flat_map(|inner| &inner.capabilities);
     steps.iter().flat_map(|step| &step.capabilities).chain(used).cloned().collect()
 }
 
 pub(crate) fn profile_for(steps: &[Step]) -> Profile {
     let own =
         if steps.iter().any(|step| step.risk().needs_gate()) { Profile::P2 } else { Profile::P1 };
-    let used =
-        steps.iter().filter_map(Step::used).map(|used| used.record.runbook().min_runtime_profile);
+    let used = steps.iter().filter_map(Step::inner).map(|inner| inner.min_runtime_profile);
     used.fold(own, Profile::max)
 }
 
@@ -202,7 +258,7 @@ fn is_false(flag: &bool) -> bool {
 /// Only reading makes one, so the hash always belongs to the runbook.
 #[derive(Clone, Debug)]
 pub struct Record {
-    pub(crate) runbook: Runbook,
+    pub(crate) runbook: Arc<Runbook>,
     pub(crate) hashed: Value,
     pub(crate) hash: Digest,
     pub(crate) unhashed: Map<String, Value>,

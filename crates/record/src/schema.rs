@@ -92,6 +92,10 @@ pub(crate) fn remove(list: &mut Value, is_unwanted: impl Fn(&Value) -> bool) {
     }
 }
 
+pub(crate) fn block(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({ "type": "array", "items": { "$ref": "#/properties/steps/items" }, "minItems": 1 })
+}
+
 pub(crate) fn exit_codes(_: &mut SchemaGenerator) -> Schema {
     let code = json!({ "type": "integer", "minimum": 0, "maximum": 255 });
     json_schema!({ "anyOf": [code, { "type": "array", "items": code, "minItems": 1 }] })
@@ -152,7 +156,7 @@ macro_rules! schema_of_text {
 pub(crate) use schema_of_text;
 
 schema_of_text! {
-    Capability = "^(cli:[^ *]+|(ssh|gateway|client|secret|env):[^ */]+|exec:any)$",
+    Capability = "^(cli:[^ *]+|ssh:[^ /]+|(gateway|client|secret|env):[^ */]+|exec:any)$",
     Condition,
     Digest = "^(sha256:)?[0-9a-fA-F]{64}$",
     Pattern,

@@ -10,12 +10,19 @@ use crate::{Problem, text};
 pub enum Name {
     Param(String),
     Captured { step: String, name: String },
+    Group(String),
     Item,
     RunId,
     RunDir,
     RunFiles,
     LastSuccessAt,
     Secret(String),
+}
+
+impl Name {
+    pub fn group(&self) -> Option<&str> {
+        if let Self::Group(name) = self { Some(name) } else { None }
+    }
 }
 
 impl FromStr for Name {
@@ -30,6 +37,7 @@ impl FromStr for Name {
                 Ok(Self::Captured { step: step.into(), name: name.into() })
             }
             ["secrets", name] if well_formed => Ok(Self::Secret(name.into())),
+            ["groups", name] if well_formed => Ok(Self::Group(name.into())),
             ["item"] => Ok(Self::Item),
             ["run", "id"] => Ok(Self::RunId),
             ["run", "dir"] => Ok(Self::RunDir),
@@ -37,7 +45,7 @@ impl FromStr for Name {
             ["run", "last_success_at"] => Ok(Self::LastSuccessAt),
             _ => Err(Problem::new(
                 format!("`{}` does not name a value", text::excerpt(typed)),
-                "write params.NAME, steps.ID.NAME, secrets.NAME, item, run.id, run.dir, run.files or run.last_success_at",
+                "write params.NAME, steps.ID.NAME, groups.NAME, secrets.NAME, item, run.id, run.dir, run.files or run.last_success_at",
             )),
         }
     }
@@ -49,6 +57,7 @@ impl fmt::Display for Name {
             Self::Param(name) => write!(f, "params.{name}"),
             Self::Captured { step, name } => write!(f, "steps.{step}.{name}"),
             Self::Secret(name) => write!(f, "secrets.{name}"),
+            Self::Group(name) => write!(f, "groups.{name}"),
             Self::Item => f.write_str("item"),
             Self::RunId => f.write_str("run.id"),
             Self::RunDir => f.write_str("run.dir"),

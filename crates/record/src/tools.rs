@@ -20,7 +20,9 @@ use serde::{Deserialize, Serialize};
 pub use setting::{Scheme, Setting, Settings};
 pub use signature::{Param, Place, Signature, Type};
 
-use crate::document::{self, Node, Reader};
+use crate::document::{
+    Node, Reader, {self},
+};
 use crate::reference::kebab;
 use crate::{Checked, Period, Problem, Risk, text};
 

@@ -145,7 +145,12 @@ impl ValueSpec {
         match self.pattern.as_ref().zip(matcher) {
             Some((pattern, matcher)) if !matcher.is_match(piece) => Err(Problem::new(
                 format!("`{}` does not match `{pattern}`", text::excerpt(piece)),
-                "the whole value must match the pattern",
+                match self.kind {
+                    Kind::List if piece.contains([',', ' ']) => {
+                        "each item must match the pattern: give them one at a time, as lines, or as a JSON array"
+                    }
+                    _ => "the whole value must match the pattern",
+                },
             )),
             _ => Ok(()),
         }

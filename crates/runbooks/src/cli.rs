@@ -151,6 +151,9 @@ A draft is refused by `run` until a person has read it and removed `draft: true`
     /// List runs, newest first
     #[command(after_help = "Example:\n  runbooks runs --json")]
     Runs {
+        /// List every child run, and not only those that did not succeed
+        #[arg(long)]
+        children: bool,
         #[command(flatten)]
         place: Place,
         #[command(flatten)]
@@ -189,6 +192,27 @@ Exits 1 if the receipt fails a check, whatever the run's own outcome was.")]
         following: Following,
     },
 
+    /// Undo the writes of a run that did not succeed, newest first
+    #[command(after_help = format!("\
+Example:
+  runbooks undo k3f9
+
+A run that has only stopped is ended first. The undoing is a run of its own.
+
+{EXIT_CODES}"))]
+    Undo {
+        /// The run's id, or the start of it
+        run: String,
+        /// A variable that is meant to differ from when the run started, such as a renewed credential
+        #[arg(long, value_name = "NAME", value_delimiter = ',')]
+        changed: Vec<String>,
+        #[command(flatten)]
+        place: Place,
+        #[command(flatten)]
+        person: Person,
+        #[command(flatten)]
+        following: Following,
+    },
     /// End a run, stopping its command if one is in flight
     #[command(after_help = "Example:\n  runbooks abort k3f9 --reason 'failing over instead'")]
     Abort {

@@ -16,6 +16,7 @@ mod hook;
 mod import;
 mod init;
 mod journal;
+mod list;
 mod load;
 mod man;
 mod mcp;
@@ -29,6 +30,7 @@ mod serve;
 mod step;
 mod supervise;
 mod token;
+mod undo;
 mod usage;
 mod validate;
 mod verify;
@@ -49,6 +51,12 @@ pub(crate) fn dispatch(command: Command) -> Result<Exit, Failure> {
                 None => run::resume(&place.store, &run, person.name(), &changed, &following),
             }
         }
+        Command::Undo { run, changed, place, person, following } => {
+            match Remote::named(&place.reach, &place.store).map_err(Failure::refused)? {
+                Some(remote) => remote::undo(&remote, &run, &person, &following),
+                None => undo::undo(&place.store, &run, person.name(), &changed, &following),
+            }
+        }
         Command::Supervise { request, following, supervising } => {
             supervise::supervise(&request, &following, &supervising)
         }
@@ -60,7 +68,7 @@ pub(crate) fn dispatch(command: Command) -> Result<Exit, Failure> {
         }
         Command::Import(request) => import::import(&request),
         Command::Explain { line, format } => explain::explain(&line, format),
-        Command::Runs { place, format } => history::runs(&place, format),
+        Command::Runs { children, place, format } => list::runs(&place, children, format),
         Command::Report(reporting) => history::report(&reporting),
         Command::Verify(verifying) => verify::verify(&verifying),
         Command::Abort { run, place, person, reason, format } => {

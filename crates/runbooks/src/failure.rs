@@ -1,7 +1,7 @@
 //! Exit codes, and the errors that end a command.
 
 use runbooks_record::{Code, Problem};
-use runbooks_supervisor::report::Outcome;
+use runbooks_supervisor::report::{Outcome, Report};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exit {
@@ -48,5 +48,13 @@ impl<T: Into<Problem>> From<T> for Failure {
     fn from(why: T) -> Self {
         let problem = why.into();
         Self { exit: if problem.code == Code::Usage { Exit::Usage } else { Exit::Failed }, problem }
+    }
+}
+
+impl Exit {
+    /// A success whose failed items could not all be undone is incomplete.
+    pub(crate) fn of(report: &Report) -> Self {
+        let is_undone = report.undo.as_ref().is_none_or(|undo| undo.outcome == Outcome::Success);
+        if is_undone { report.outcome.into() } else { Self::Incomplete }
     }
 }

@@ -6,6 +6,7 @@ pub(crate) mod dialog;
 pub(crate) mod diff;
 mod findings;
 pub(crate) mod gate;
+mod items;
 mod live;
 mod markdown;
 pub(crate) mod markdown_report;
@@ -16,6 +17,7 @@ mod signing;
 mod spool;
 pub(crate) mod step;
 pub(crate) mod summary;
+mod table;
 mod tty;
 
 use std::io::Write;

@@ -1,6 +1,7 @@
 //! Makes the moves that the supervisor names, and tells it what came of them.
 
 mod agent;
+mod children;
 mod command;
 mod dispatch;
 mod executor;
@@ -12,18 +13,20 @@ mod outcome;
 mod output;
 mod parting;
 mod reading;
+mod relay;
 mod revoked;
+mod sets;
 mod tool;
 mod transcript;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use agent::{Agent, AgentProcess, Harness};
 use executor::Executor;
 use notify::Notifier;
-pub use operator::{Nobody, Notice, Operator};
+pub use operator::{Doing, ItemNews, Nobody, Notice, Operator};
 use runbooks_gateway::Gateway;
 use runbooks_record::policy::Policy;
 use runbooks_sandbox::Guardian;
@@ -34,7 +37,7 @@ use crate::desk::{Inbox, Session};
 use crate::programs::Finder;
 use crate::revocation::Revocations;
 use crate::secrets::Secrets;
-use crate::{Environment, Home, confinement};
+use crate::{Environment, Home, Runs, confinement, ssh};
 
 /// The longest wait. Signals, the terminal and other processes' entries send no message.
 const TICK: Duration = Duration::from_millis(50);
@@ -60,6 +63,9 @@ pub struct Setup<'a> {
 }
 
 pub(crate) struct Driver<'a> {
+    /// First, so that they have stopped before anything that they use is gone.
+    children: children::Children,
+    runs: &'a Runs,
     home: &'a Home,
     env: &'a Environment,
     policy: Policy,
@@ -75,8 +81,11 @@ pub(crate) struct Driver<'a> {
     gateway: Option<Result<Arc<Gateway>, String>>,
     /// Another node has the run, so what is in flight here must be stopped.
     is_taken_over: bool,
-    /// The run's working folder, on this machine.
+    /// The family's working folder, on this machine.
     work: PathBuf,
+    /// Held while a Sandbox has that folder.
+    folder_turn: Arc<Mutex<()>>,
+    connections: ssh::Connections,
     finder: Finder,
     revocations: Revocations,
     secrets: Secrets,
@@ -111,19 +120,16 @@ impl<'a> Setup<'a> {
 }
 
 impl<'a> Driver<'a> {
-    pub(crate) fn new(
-        held: HeldRun,
-        setup: Setup<'a>,
-        home: &'a Home,
-        env: &'a Environment,
-    ) -> Self {
+    pub(crate) fn new(held: HeldRun, setup: Setup<'a>, runs: &'a Runs) -> Self {
+        let (home, env) = (runs.home(), runs.environment());
         let HeldRun { ledger, guardian } = held;
         let Setup { policy, operator, catalog, .. } = setup;
         let secrets = Secrets::new(policy.secrets.clone(), home.config_folder().into());
         let mut hidden = confinement::hidden(home, ledger.store().file());
         hidden.extend(secrets.files());
         hidden.extend(setup.hidden.iter().flat_map(std::path::absolute));
-        let (work, revocations) = (home.work_folder(ledger.id()), Revocations::new(home));
+        let (work, revocations) =
+            (home.work_folder(ledger.run().start().origin()), Revocations::new(home));
         catalog.iter().for_each(|folder| revocations.move_catalog(folder));
         let (agent, inbox) = agent::Life::of(setup.agent, ledger.run());
         Self {
@@ -135,6 +141,10 @@ impl<'a> Driver<'a> {
             session: None,
             gateway: None,
             is_taken_over: false,
+            children: Default::default(),
+            folder_turn: Arc::default(),
+            connections: Default::default(),
+            runs,
             ledger,
             home,
             env,
@@ -171,6 +181,9 @@ impl<'a> Driver<'a> {
                 Move::Await(gate) => self.await_decision(&gate.clone()),
                 Move::Dispatch(order) => self.dispatch(&order.clone()),
                 Move::Attend => self.attend(),
+                Move::StartItem(due) => self.start_item(due.item, due.run.map(String::from)),
+                Move::Follow => self.follow_children(),
+                Move::CloseChildren => self.runs.account_for_children(&mut self.ledger),
                 Move::Pause(left) => self.pause(left),
                 Move::Wait => {
                     self.notifier.announce(self.ledger.run());

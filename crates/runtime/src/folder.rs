@@ -1,16 +1,17 @@
 //! Carrying a Runner's working folder from node to node, through the database.
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 use std::path::Path;
 
 use runbooks_store::{Error, Folder, Ledger, Store, create_private};
-use runbooks_supervisor::Owner;
 
 const MOST_BYTES: usize = 64 << 20;
 
 /// Stores the folder as it is now, if another node may be the next to drive the run.
 pub(crate) fn save(ledger: &Ledger, folder: &Path) -> Result<(), Error> {
-    if ledger.store().file().is_some() || ledger.run().mode().owner == Owner::Operator {
+    if ledger.store().file().is_some() || !ledger.run().start().is_unattended() {
         return Ok(());
     }
     let is_empty = folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());

@@ -9,6 +9,7 @@ use runbooks_record::policy::Policy;
 use runbooks_record::signature::AllowedSigners;
 use runbooks_record::{Code, limits, text};
 use runbooks_store::{Error, Lease, create_private};
+use runbooks_supervisor::Run;
 
 use crate::Environment;
 
@@ -126,6 +127,21 @@ impl Home {
         let _ = std::fs::remove_dir_all(folder.join("files"));
         let _ = std::fs::remove_dir(folder.join("work"));
         let _ = std::fs::remove_dir(folder);
+    }
+
+    /// As [`Self::clear_run`] for a run that has ended. Its family's folder lasts until its undo has.
+    pub(crate) fn clear_after(&self, run: &Run) {
+        let start = run.start();
+        if start.parent.is_some() {
+            let _ = std::fs::remove_dir(self.work_folder(start.origin()).join(&start.run));
+        } else if run.undone_by().is_none() {
+            self.clear_run(start.origin());
+        }
+        if start.origin.is_some() {
+            self.clear_run(&start.run);
+        } else {
+            let _ = std::fs::remove_file(self.run_folder(&start.run).join(Lease::FILE));
+        }
     }
 
     /// What a step knows as `run.dir`.

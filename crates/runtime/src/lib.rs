@@ -9,6 +9,7 @@ mod driver;
 mod environment;
 mod folder;
 mod follower;
+mod groups;
 mod home;
 mod mask;
 mod operator_command;
@@ -26,11 +27,13 @@ mod variables;
 mod withheld;
 
 pub use desk::{Desk, Inbox, Stream, opening, task_text};
-pub use driver::{Agent, AgentProcess, Harness, HeldRun, Nobody, Notice, Operator, Setup};
+pub use driver::{
+    Agent, AgentProcess, Doing, Harness, HeldRun, ItemNews, Nobody, Notice, Operator, Setup,
+};
 pub use environment::Environment;
 pub use follower::{Adapter, Follower, sandbox_limits};
 pub use home::Home;
 pub use programs::lacking;
 pub use revocation::{Grounds, Scopes};
-pub use runs::{Launch, PROFILE, Runs};
+pub use runs::{Launch, PROFILE, Runs, Undo};
 pub use secrets::{credentials, secret};

@@ -4,6 +4,9 @@ mod seal;
 mod summary;
 mod verify;
 
+use std::collections::VecDeque;
+
+use jiff::Timestamp;
 use runbooks_record::text;
 use runbooks_store::{Error, Replay, Sealed};
 pub use seal::Seal;
@@ -25,6 +28,16 @@ pub struct Receipt {
     pub seal: Option<Seal>,
     /// Each body is a string, so no way of laying the file out changes the bytes that are hashed.
     entries: Vec<Sealed>,
+    /// Every child, and every run that undoes it, each after the run that began it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    linked: Vec<Linked>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Linked {
+    summary: Summary,
+    entries: Vec<Sealed>,
 }
 
 /// Where a receipt fails, and why.
@@ -37,11 +50,40 @@ pub struct Flaw {
 }
 
 impl Receipt {
-    pub fn of(run: &str, entries: Vec<Sealed>) -> Result<Self, Error> {
-        let mut replay = Replay::new(run);
-        entries.iter().try_for_each(|sealed| replay.take(sealed, |_, _| {}))?;
-        let summary = Summary::of(&replay.finish()?, entries.len());
-        Ok(Self { receipt: FORMAT, summary, seal: None, entries })
+    /// `stored` gives the entries of any run of the family.
+    pub fn of<E: From<Error>>(
+        run: &str,
+        mut stored: impl FnMut(&str) -> Result<Vec<Sealed>, E>,
+    ) -> Result<Self, E> {
+        let mut due = VecDeque::new();
+        let mut gather = |run: &str, due: &mut VecDeque<String>| {
+            let (entries, mut replay) = (stored(run)?, Replay::new(run));
+            entries.iter().try_for_each(|sealed| replay.take(sealed, |_, _| {}))?;
+            let replayed = replay.finish()?;
+            due.extend(
+                replayed
+                    .run
+                    .children()
+                    .map(|child| &*child.run)
+                    .chain(replayed.run.undone_by())
+                    .map(String::from),
+            );
+            Ok::<_, E>(Linked { summary: Summary::of(&replayed, entries.len()), entries })
+        };
+        let (Linked { summary, entries }, mut linked) = (gather(run, &mut due)?, Vec::new());
+        while let Some(run) = due.pop_front() {
+            linked.push(gather(&run, &mut due)?);
+        }
+        Ok(Self { receipt: FORMAT, summary, seal: None, entries, linked })
+    }
+
+    /// The bytes that a seal signs. They cover the last entry of every run in it.
+    pub fn statement(&self, by: &str, at: Timestamp) -> String {
+        let linked = self
+            .linked
+            .iter()
+            .map(|it| format!("linked: {} {}\n", it.summary.run, it.summary.head));
+        Seal::statement(&self.summary, by, at) + &String::from_iter(linked)
     }
 
     /// Nothing that it says is believed until [`Receipt::verify`] has passed it.

@@ -24,7 +24,7 @@ use crate::Home;
 #[derive(Clone)]
 pub(crate) struct Revocations(Arc<Mutex<Watch>>);
 
-/// Of one run.
+/// Of one run and its children.
 struct Watch {
     home: Home,
     catalog: Option<PathBuf>,
@@ -47,9 +47,17 @@ impl Revocations {
     pub(crate) fn check(&self, run: &Run, step: &Step, call: &Assessment) -> Result<(), String> {
         let checked = self.rights(run).and_then(|grounds| {
             policy::check_call(step, call, &grounds.policy)?;
+            policy::check_host(run.start(), step, call, &grounds.policy)?;
             approver::check_approvals(run, &grounds)
         });
         checked.map_err(|why| why.with_fix())
+    }
+
+    /// Why the run may start no child now, with the fix.
+    pub(crate) fn check_item(&self, run: &Run) -> Result<(), String> {
+        self.rights(run)
+            .and_then(|grounds| approver::check_approvals(run, &grounds))
+            .map_err(|why| why.with_fix())
     }
 
     /// Why the run may do nothing at all now, with the fix. Gives what the policy denies.

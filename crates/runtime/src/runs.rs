@@ -1,8 +1,10 @@
 //! Starting, finding and resuming the runs of one journal.
 
+mod family;
 mod preflight;
 
 mod unattended;
+mod undo;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -14,10 +16,13 @@ use runbooks_sandbox::Guardian;
 use runbooks_store::{Error, Filter, Lease, Ledger, Status, Store, create_private};
 use runbooks_supervisor::report::Report;
 use runbooks_supervisor::{Answer, Cause, Decision, Event, Owner, Run, RunsIn, Start, State};
+pub use undo::Undo;
 
 use crate::driver::Driver;
-use crate::revocation::{self, Grounds, Revocations};
-use crate::{Environment, HeldRun, Home, Setup, withheld};
+use crate::revocation::{
+    Grounds, Revocations, {self},
+};
+use crate::{Environment, HeldRun, Home, Notice, Setup, withheld};
 
 /// The least that `run` enforces: the driver starts every command, so it sees every call.
 pub const PROFILE: Profile = Profile::P2;
@@ -25,6 +30,7 @@ pub const PROFILE: Profile = Profile::P2;
 /// For a run's driver to stop its command, beyond the command's own grace.
 const ABORT_PATIENCE: Duration = Duration::from_secs(15);
 
+#[derive(Clone)]
 pub struct Runs {
     home: Home,
     env: Environment,
@@ -61,15 +67,25 @@ impl Runs {
         Ok(HeldRun { ledger, guardian })
     }
 
-    /// Drives it until it ends or needs `resume`.
-    pub fn drive<'a>(&'a self, held: HeldRun, setup: Setup<'a>) -> Report {
-        Driver::new(held, setup, &self.home, &self.env).drive()
+    /// Drives it until it ends or needs `resume`, and then its `auto_undo`.
+    pub fn drive(&self, held: HeldRun, setup: Setup<'_>) -> Report {
+        let Setup { policy, operator, agent, hidden, catalog } = setup;
+        let own =
+            Setup { policy, operator: &mut *operator, agent, hidden: hidden.clone(), catalog };
+        let (mut report, undo) = Driver::new(held, own, self).drive();
+        if let Some(undo) = undo {
+            operator.tell(undo.run(), Notice::Undoing(&report));
+            report.undo = Some(
+                self.drive(undo, Setup { policy, operator, agent: None, hidden, catalog }).into(),
+            );
+        }
+        report
     }
 
     /// Goes on with a run here. For one of the service's, record [`Event::Resumed`] instead.
-    /// `changed` names the variables that are meant to differ from before.
+    /// A child goes on with its parent. `changed` names the variables that are meant to differ from before.
     pub fn resume(&self, id: &str, by: String, changed: &[String]) -> Result<HeldRun, Error> {
-        let Status { run: id, trigger, .. } = self.store.find(id)?;
+        let Status { run: id, trigger, .. } = self.eldest(self.store.find(id)?)?;
         let claimed = if trigger.is_none() { self.take_over(&id, Lease::PATIENCE)? } else { None };
         let mut ledger = claimed.ok_or(Error::Executing(id))?;
         let resumed = self
@@ -83,10 +99,12 @@ impl Runs {
     }
 
     fn check_resume(&self, run: &Run) -> Result<(), Error> {
+        if run.state() == State::Interrupted { self.check_here(run) } else { Ok(()) }
+    }
+
+    /// Whether the run's steps can be done by this process, as things are now.
+    fn check_here(&self, run: &Run) -> Result<(), Error> {
         let (start, host) = (run.start(), &run.start().environment.host);
-        if run.state() != State::Interrupted {
-            return Ok(());
-        }
         if self.store.file().is_none() && *host != runbooks_store::host() {
             let message = format!("run {} has its programs and files on {host}", start.run);
             return Err(Code::Home.because(message, "resume it there, or abort it").into());
@@ -94,7 +112,7 @@ impl Runs {
         self.check_owner(start)?;
         Revocations::new(&self.home).rights(run)?;
         self.check_lock(start)?;
-        create_private(&self.home.work_folder(&start.run))
+        create_private(&self.home.work_folder(start.origin()))
     }
 
     /// Steps get the home and the folders that the run began with, which a colleague has no business in.
@@ -111,7 +129,8 @@ impl Runs {
                 format!("the files of the account {account}")
             }
             _ if is_on_host
-                && self.home.work_folder(&start.run) != Path::new(&start.environment.run_dir) =>
+                && self.home.work_folder(start.origin())
+                    != Path::new(&start.environment.run_dir) =>
             {
                 format!("files in {}, under another RUNBOOKS_HOME", start.environment.run_dir)
             }
@@ -144,7 +163,7 @@ impl Runs {
         decision: &Decision,
         catalog: Option<&Path>,
     ) -> Result<(), Error> {
-        let catalog = catalog.filter(|_| run.mode().owner == Owner::Service);
+        let catalog = catalog.filter(|_| run.start().is_unattended());
         // In any other journal, the run may answer to a home that is not this one.
         let is_ours = catalog.is_some() || self.store.file() == Some(&self.home.journal_file());
         let is_open = run.open().is_some_and(|gate| gate.digest == decision.gate);
@@ -163,11 +182,27 @@ impl Runs {
         revocation::check_decision(run, decision, &grounds)
     }
 
+    /// Records a decision that was made outside the run's own process.
+    pub fn decide(&self, ledger: &mut Ledger, decision: Decision) -> Result<(), Error> {
+        ledger.record(&Event::Decided(decision))?;
+        self.tell_parents(ledger)
+    }
+
     /// Opens the run whose id starts with `id`, first recording it if its driver has died.
     pub fn find(&self, id: &str) -> Result<Ledger, Error> {
         let status = self.store.find(id)?;
         self.look_for_driver(&status)?;
-        self.store.ledger(&status.run)
+        let ledger = self.store.ledger(&status.run)?;
+        // Its driver may have died between ending it and ending its children.
+        if ledger.run().has_children_to_close()
+            && status.state == State::Ended
+            && status.trigger.is_none()
+        {
+            self.take_over(&status.run, Duration::ZERO)?
+                .map_or(Ok(()), |mut taken| taken.let_go())?;
+            return self.store.ledger(&status.run);
+        }
+        Ok(ledger)
     }
 
     pub fn list(&self, filter: Filter<'_>) -> Result<Vec<Status>, Error> {
@@ -189,10 +224,11 @@ impl Runs {
         let (mut ledger, began) = (self.find(id)?, Instant::now());
         let reason = reason.map(|reason| password::masked(&reason).into());
         ledger.record(&Event::Aborted { by, reason })?;
-        let patience = ABORT_PATIENCE + ledger.run().step().time_to_stop();
-        if ledger.run().mode().owner == Owner::Operator {
+        let patience = ABORT_PATIENCE + ledger.run().time_to_stop();
+        if ledger.run().mode().owner != Owner::Service {
             self.take_over(ledger.id(), patience)?.map_or(Ok(()), |mut taken| taken.let_go())?;
-            return self.store.ledger(ledger.id());
+            let ledger = self.store.ledger(ledger.id())?;
+            return self.tell_parents(&ledger).map(|()| ledger);
         }
         while ledger.run().state() != State::Ended && began.elapsed() < patience {
             std::thread::sleep(Duration::from_millis(20));
@@ -220,9 +256,9 @@ impl Runs {
             lease => self.store.take_up(lease?)?,
         };
         ledger.note_departure(Cause::ExecutorLost)?;
-        ledger.flush()?;
+        self.account_for_children(&mut ledger)?;
         if ledger.run().state() == State::Ended {
-            self.home.clear_run(id);
+            self.home.clear_after(ledger.run());
         }
         Ok(Some(ledger))
     }

@@ -14,6 +14,7 @@ use crate::mask::Mask;
 use crate::variables::Revealed;
 use crate::{Environment, Home, operator_command, variables, withheld};
 
+#[derive(Clone)]
 pub(crate) struct Secrets {
     sources: BTreeMap<String, Secret>,
     /// What a relative `file` starts from.
@@ -96,14 +97,19 @@ impl Secrets {
         env: &Environment,
         plain: &[String],
     ) -> Result<(), String> {
-        let begun: HashSet<&String> =
-            run.steps().iter().filter(|step| step.command.is_some()).map(|step| &step.id).collect();
+        let own =
+            run.steps().iter().filter(|step| step.command.is_some()).map(|step| step.id.clone());
+        let undone = run.start().undoes.as_ref().map(|_| run.undoable()).unwrap_or_default();
+        let begun = HashSet::<String>::from_iter(own.chain(undone));
+        let by_children = HashSet::<&str>::from_iter(run.children().map(|child| &*child.step));
         let mut quiet = BTreeSet::new();
         for (path, step) in run.start().record.all_steps() {
             for name in variables::secrets_of(&run.start().environment, step) {
                 if !matches!(self.sources.get(name), Some(Secret::Command(_))) {
                     quiet.insert(name);
-                } else if begun.contains(&path) {
+                } else if begun.contains(&path)
+                    || by_children.iter().any(|step| path.starts_with(step))
+                {
                     self.forgotten.insert(name.into());
                 }
             }
@@ -123,6 +129,11 @@ impl Secrets {
                 "{why}; an earlier step had it, so it is needed to redact what later ones print"
             )
         })
+    }
+
+    /// What a child has read is redacted from its parent's later steps too.
+    pub(crate) fn take_in(&mut self, of_child: Self) -> Result<(), String> {
+        self.remember(of_child.seen.into_iter())
     }
 
     pub(crate) fn seen(&self) -> impl Iterator<Item = &str> {

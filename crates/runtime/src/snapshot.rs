@@ -4,7 +4,9 @@ mod targets;
 
 use std::collections::BTreeSet;
 use std::fs::{File, Metadata};
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 

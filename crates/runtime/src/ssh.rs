@@ -4,9 +4,12 @@
 //! way. So the command line only starts `sh`, and all else travels as input. That also keeps
 //! secrets out of the process lists, and the input's end tells the far side that the step is over.
 
+mod connections;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+pub(crate) use connections::{Connections, Dial, Session};
 use zeroize::Zeroizing;
 
 /// What ssh exits with when it is the connection that failed.
@@ -31,7 +34,7 @@ impl Remote<'_> {
         // If the connection cuts it short, the brace stays open and nothing runs.
         let script = Zeroizing::new(format!("{{\n{}}}\n", *self.script()));
         let lines = script.matches('\n').count();
-        (ssh(host, format!("exec sh -c 'eval \"$(head -n {lines})\"'")), script)
+        (ssh(&[], host, Some(format!("exec sh -c 'eval \"$(head -n {lines})\"'"))), script)
     }
 
     fn script(&self) -> Zeroizing<String> {
@@ -106,19 +109,20 @@ impl Greeting {
 
 /// A command that does nothing, to learn whether the host can be reached.
 pub(crate) fn knock(host: &str) -> Vec<String> {
-    ssh(host, "exit 0".into())
+    ssh(&[], host, Some("exit 0".into()))
 }
 
-fn ssh(host: &str, line: String) -> Vec<String> {
+fn ssh(flags: &[&str], host: &str, line: Option<String>) -> Vec<String> {
     let options =
         ["BatchMode=yes", "ConnectTimeout=20", "ServerAliveInterval=15", "ForwardAgent=no"];
     let options = options.into_iter().flat_map(|option| ["-o", option]);
     ["ssh", "-T"]
         .into_iter()
+        .chain(flags.iter().copied())
         .chain(options)
         .chain(["--", host])
         .map(str::to_owned)
-        .chain([line])
+        .chain(line)
         .collect()
 }
 

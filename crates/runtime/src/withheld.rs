@@ -98,7 +98,7 @@ pub(crate) fn bind(
     let key = hmac::Key::new(hmac::HMAC_SHA256, &key(&home.variables_key_file())?);
     let hash = |name: &String| {
         let value = env.get(name).unwrap_or_default().as_encoded_bytes();
-        let message = [start.run.as_bytes(), name.as_bytes(), value].join(&0);
+        let message = [start.origin().as_bytes(), name.as_bytes(), value].join(&0);
         (name.clone(), Digest::of(hmac::sign(&key, &message)))
     };
     Ok(names.into_iter().map(hash).collect())

@@ -1,7 +1,9 @@
 //! What the supervisor and its helpers say to each other: whole messages over a stream socket, with
 //! descriptors attached. Both ends are the same program, so a message has no version.
 
-use std::io::{self, IoSlice, IoSliceMut, Read};
+use std::io::{
+    IoSlice, IoSliceMut, Read, {self},
+};
 use std::mem::MaybeUninit;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;

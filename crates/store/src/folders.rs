@@ -11,9 +11,9 @@ pub enum Folder {
 }
 
 impl Ledger {
-    /// Replaces what was saved, unless the run has been taken over.
+    /// Replaces what was saved for the run's family, unless the run has been taken over.
     pub fn save_folder(&self, folder: &Folder) -> Result<(), Error> {
-        let (run, node) = (self.id(), self.holder());
+        let (run, node, origin) = (self.id(), self.holder(), self.run().start().origin());
         self.store().database.write(|sql| {
             // It changes nothing, but keeps the row until this commits.
             if sql.run(
@@ -23,14 +23,14 @@ impl Ledger {
             {
                 return Err(Error::TakenOver(run.into()));
             }
-            sql.run("DELETE FROM folders WHERE run = $1", cells![run])?;
+            sql.run("DELETE FROM folders WHERE run = $1", cells![origin])?;
             let archive = match folder {
                 Folder::Empty => return Ok(()),
                 Folder::Packed(archive) => Some(&archive[..]),
                 Folder::LeftOn(_) => None,
             };
             let insert = "INSERT INTO folders (run, archive, node) VALUES ($1, $2, $3)";
-            sql.run(insert, cells![run, archive, node]).map(drop)
+            sql.run(insert, cells![origin, archive, node]).map(drop)
         })
     }
 }

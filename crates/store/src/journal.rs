@@ -101,8 +101,8 @@ fn insert_run(sql: &mut Sql, run: &Run, holder: Option<&str>) -> Result<(), Erro
     let concurrency = start.runner.as_ref().and_then(|bundle| bundle.runner.concurrency);
     let inserted = sql.run(
         "INSERT INTO runs (id, name, reference, content_hash, operator, trigger_kind, concurrency,
-         started_at, changed_at, holder, state, step, outcome, tokens, length, head)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8, $9, '', '', '', 0, 0, '')",
+         started_at, changed_at, holder, parent, item, undoes, origin, state, step, outcome, tokens, length, head)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8, $9, $10, $11, $12, $13, '', '', '', 0, 0, '')",
         cells![
             &start.run,
             start.name(),
@@ -111,8 +111,7 @@ fn insert_run(sql: &mut Sql, run: &Run, holder: Option<&str>) -> Result<(), Erro
             &start.rules.operator,
             start.trigger.as_ref().map(|trigger| trigger.kind.word()),
             concurrency.map(i64::from),
-            run.started_at(),
-            holder,
+            run.started_at(), holder, start.parent.as_ref().map(|parent| &parent.run), start.parent.as_ref().map(|parent| &parent.item), start.undoes.as_ref(), start.origin.as_ref(),
         ],
     );
     inserted.map(drop)

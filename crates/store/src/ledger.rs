@@ -6,7 +6,9 @@ use runbooks_supervisor::{
 };
 
 use crate::database::Sql;
-use crate::journal::{self, Appended, Batch, Entry, Head, Sealed};
+use crate::journal::{
+    Appended, Batch, Entry, Head, Sealed, {self},
+};
 use crate::{Error, Lease, Store, lease, notices, now, queue};
 
 /// Every event goes through the supervisor before it reaches the journal, so a journal holds
@@ -80,15 +82,18 @@ impl Store {
         lease: Option<Lease>,
         first: impl FnOnce(&mut Sql) -> Result<bool, Error>,
     ) -> Result<Option<Ledger>, Error> {
-        let (at, mut head) = (now(), Head::default());
-        let entry = head.seal(&start.run, at, &Event::Started(Box::new(start.clone())))?;
-        let mut ledger = Ledger::at(self.clone(), lease, Run::begin(at, start)?, head);
-        (ledger.staged, ledger.held_lock) = (vec![entry], false);
+        let mut ledger = self.stage_first(start, lease)?;
         let is_created = self
             .database
             .write(|sql| Ok(first(sql)? && ledger.append(sql)? == Appended::Durably))?;
-        (ledger.staged, ledger.held_lock) = (Vec::new(), ledger.run.holds_lock());
-        Ok(is_created.then_some(ledger))
+        ledger.settle(Appended::Durably).map(|_| is_created.then_some(ledger))
+    }
+
+    fn stage_first(&self, start: Start, lease: Option<Lease>) -> Result<Ledger, Error> {
+        let (at, mut head) = (now(), Head::default());
+        let entry = head.seal(&start.run, at, &Event::Started(Box::new(start.clone())))?;
+        let ledger = Ledger::at(self.clone(), lease, Run::begin(at, start)?, head);
+        Ok(Ledger { staged: vec![entry], held_lock: false, ..ledger })
     }
 
     fn replay(&self, id: &str, holder: Option<&str>) -> Result<(Run, Head), Error> {
@@ -126,6 +131,20 @@ impl Ledger {
 
     pub fn id(&self) -> &str {
         &self.run.start().run
+    }
+
+    /// The hash of the last entry, which stands for all of them.
+    pub fn head(&self) -> &str {
+        &self.head.hash
+    }
+
+    /// For a child that has come to rest, with every entry durable.
+    pub fn report_to_parent(&self) -> Event {
+        Event::ItemReported {
+            run: self.id().into(),
+            head: self.head().into(),
+            standing: self.run.standing().into(),
+        }
     }
 
     /// The tokens that the run's model may still use, or which budget is spent.
@@ -173,6 +192,26 @@ impl Ledger {
         }
     }
 
+    /// Commits an event that begins a child or an undo together with that run's first entry, so that
+    /// neither is ever without the other. With no `lease`, the service's workers drive it.
+    pub fn link(&mut self, event: &Event, mut lease: Option<Lease>) -> Result<Self, Error> {
+        loop {
+            let Applied::Linked(start) = self.stage(event)? else {
+                return Err(Refusal::OutOfTurn.into());
+            };
+            let mut linked = self.store.stage_first(*start, lease)?;
+            // In this order, so that a lock passes from the one to the other.
+            let appended = self.store.database.write(|sql| match self.append(sql)? {
+                Appended::Durably => linked.append(sql),
+                overtaken => Ok(overtaken),
+            })?;
+            if self.settle(appended)? == Appended::Durably {
+                return linked.settle(Appended::Durably).map(|_| linked);
+            }
+            lease = linked.lease;
+        }
+    }
+
     /// Notes something that has happened. It becomes durable with the next commit.
     pub fn note(&mut self, fact: Event) -> Result<(), Error> {
         self.note_event(fact).map(drop)
@@ -205,7 +244,7 @@ impl Ledger {
 
     /// Gives the lease up. A worker's is in the run's row until its job is released.
     pub fn let_go(&mut self) -> Result<(), Error> {
-        let lease = self.lease.take().filter(|_| self.run.mode().owner == Owner::Operator);
+        let lease = self.lease.take().filter(|_| self.run.mode().owner != Owner::Service);
         let Some(node) = lease.as_ref().and_then(|lease| lease.holder.as_ref()) else {
             return Ok(());
         };
@@ -272,6 +311,10 @@ impl Ledger {
             true => Appended::Durably,
             false => self.store.database.write(|sql| self.append(sql))?,
         };
+        self.settle(appended)
+    }
+
+    fn settle(&mut self, appended: Appended) -> Result<Appended, Error> {
         let facts = std::mem::take(&mut self.facts);
         self.staged.clear();
         self.held_lock = self.run.holds_lock();

@@ -51,7 +51,8 @@ fn leave(
 /// Nobody is watching one of the service's runs, so what needs a person commits with its cause.
 pub(crate) fn leave_for(sql: &mut Sql, run: &Run) -> Result<(), Error> {
     let kind = match run.state() {
-        _ if run.mode().owner == Owner::Operator => return Ok(()),
+        _ if !run.start().is_unattended() => return Ok(()),
+        _ if run.mode().owner == Owner::Parent && !run.asks_apart() => return Ok(()),
         State::Waiting => NoticeKind::Gate,
         State::InDoubt => NoticeKind::Doubt,
         State::Ended if run.open().is_some() => NoticeKind::Doubt,

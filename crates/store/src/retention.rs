@@ -15,18 +15,31 @@ pub enum Leftovers {
 }
 
 impl Store {
-    /// Gives those that it removed. It spares a doubt that nobody has settled, and what later runs
+    /// Gives those that it removed. A family goes whole or not at all.
+    /// It spares a doubt that nobody has settled, and what later runs
     /// depend on: the tokens that count against a daily budget, and the latest success.
     pub fn remove_runs(&self, before: Timestamp) -> Result<Vec<String>, Error> {
         let query =
-            "SELECT id FROM runs r WHERE started_at < $1 AND changed_at < $1 AND state = 'ended'
-            AND gate IS NULL AND (tokens = 0 OR changed_at < $2)
+            "SELECT id FROM runs r WHERE started_at < $1 AND changed_at < $1 AND state = 'ended' AND gate IS NULL
+               AND origin IS NULL AND NOT EXISTS (SELECT 1 FROM locks WHERE locks.run = r.id)
+               AND NOT EXISTS (SELECT 1 FROM runs linked WHERE linked.origin = r.id
+                   AND (linked.state <> 'ended' OR linked.gate IS NOT NULL OR linked.changed_at >= $1))
+               AND (tokens = 0 OR changed_at < $2)
             AND (outcome <> 'success' OR EXISTS (SELECT 1 FROM runs later WHERE later.name = r.name
-                AND later.started_at > r.started_at AND later.outcome = 'success'))
+                AND later.started_at > r.started_at AND later.outcome = 'success' AND later.origin IS NULL))
             ORDER BY started_at LIMIT $3";
         self.database.write(|sql| {
             sql.exclude("runbooks/retention")?;
-            let runs: Vec<String> = sql.rows(query, cells![before, ago(DAY), BATCH])?;
+            let mut runs = Vec::new();
+            for origin in sql.rows::<String>(query, cells![before, ago(DAY), BATCH])? {
+                if runs.len() < BATCH as usize {
+                    runs.extend(sql.rows::<String>(
+                        "SELECT id FROM runs WHERE origin = $1",
+                        cells![&origin],
+                    )?);
+                    runs.push(origin);
+                }
+            }
             for run in &runs {
                 for table in ["entries", "locks", "folders", "live_output", "notices", "triggers"] {
                     sql.run(&format!("DELETE FROM {table} WHERE run = $1"), cells![run])?;

@@ -10,6 +10,10 @@ use serde::{Deserialize, Serialize};
 use crate::database::Cell;
 use crate::{Error, Store};
 
+/// A parent stands for its children, but for their doubts and for what they ask while it asks nothing.
+const APART: &str = "(parent IS NULL OR state IN ('in_doubt', 'ended') OR (state = 'waiting'
+    AND EXISTS (SELECT 1 FROM runs above WHERE above.id = runs.parent AND above.state = 'running')))";
+
 /// A run as `runs` lists it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Status {
@@ -30,6 +34,11 @@ pub struct Status {
     pub entries: u64,
     pub started_at: Timestamp,
     pub changed_at: Timestamp,
+    /// For a child: the run that it is an item of, and which.
+    pub parent: Option<String>,
+    pub item: Option<String>,
+    /// The run whose writes it undoes.
+    pub undoes: Option<String>,
 }
 
 impl Status {
@@ -52,6 +61,10 @@ pub struct Filter<'a> {
     /// Only runs in which something awaits a person.
     pub gated: bool,
     pub runner: Option<&'a str>,
+    /// Only this run's children.
+    pub parent: Option<&'a str>,
+    /// Otherwise a child is listed only if it is asked for, or needs a person apart from its parent.
+    pub with_children: bool,
     /// Only runs that are listed after the one that started at this time with this id.
     pub after: Option<(Timestamp, &'a str)>,
     pub limit: Option<u32>,
@@ -71,7 +84,10 @@ columns!(Status {
     tokens,
     entries,
     started_at,
-    changed_at
+    changed_at,
+    parent,
+    item,
+    undoes
 });
 
 /// That a run's journal had this length at this time.
@@ -110,7 +126,9 @@ impl Store {
         let mut query = String::from(
             "SELECT id, reference, CASE WHEN name NOT LIKE '%/%' THEN name END, trigger_kind, state,
              step, gate, expires_at, outcome, operator,
-             tokens, length, started_at, changed_at FROM runs WHERE TRUE",
+             tokens, length, started_at, changed_at,
+                    parent, item, undoes
+             FROM runs WHERE TRUE",
         );
         let mut values = Vec::<Cell<'_>>::new();
         // A doubt stays one after its run has ended.
@@ -124,8 +142,17 @@ impl Store {
         if filter.gated {
             query += " AND gate IS NOT NULL";
         }
-        let equal =
-            [("id", filter.run), ("state", state.map(State::word)), ("name", filter.runner)];
+        match filter.with_children || filter.run.or(filter.parent).is_some() {
+            true => {}
+            false if filter.gated || state != filter.state => query += &format!(" AND {APART}"),
+            false => query += " AND parent IS NULL",
+        }
+        let equal = [
+            ("id", filter.run),
+            ("parent", filter.parent),
+            ("state", state.map(State::word)),
+            ("name", filter.runner),
+        ];
         for (column, value) in equal.into_iter().filter(|(_, value)| value.is_some()) {
             values.push(value.into());
             query += &format!(" AND {column} = ${}", values.len());
@@ -160,7 +187,7 @@ impl Store {
     }
 
     pub fn count_waiting(&self, list: Waiting) -> Result<i64, Error> {
-        let query = format!("SELECT COUNT(*) FROM runs WHERE {}", list.condition());
+        let query = format!("SELECT COUNT(*) FROM runs WHERE {} AND {APART}", list.condition());
         Ok(self.database.row(&query, &[])?.unwrap_or(0))
     }
 
@@ -174,8 +201,7 @@ impl Store {
         let (deadline, condition) =
             (format!("COALESCE(expires_at, {})", i64::MAX), list.condition());
         let query = format!(
-            "SELECT {deadline} AS due, id FROM runs WHERE {condition}
-             AND ({deadline}, id) > ($1, $2) ORDER BY due, id LIMIT $3"
+            "SELECT {deadline} AS due, id FROM runs WHERE {condition} AND {APART} AND ({deadline}, id) > ($1, $2) ORDER BY due, id LIMIT $3"
         );
         self.database.rows(&query, cells![due, run, most])
     }
@@ -189,9 +215,16 @@ impl Store {
 
     /// When the latest successful run of `name` started.
     pub fn last_success(&self, name: &str) -> Result<Option<Timestamp>, Error> {
-        let query = "SELECT started_at FROM runs WHERE name = $1 AND outcome = 'success'
+        let query =
+            "SELECT started_at FROM runs WHERE name = $1 AND outcome = 'success' AND origin IS NULL
             ORDER BY started_at DESC LIMIT 1";
         self.database.row(query, cells![name])
+    }
+
+    /// The latest few runs of `name` that changed after this time, children apart.
+    pub fn changed_since(&self, name: &str, since: Timestamp) -> Result<Vec<String>, Error> {
+        let query = "SELECT id FROM runs WHERE name = $1 AND changed_at > $2 AND parent IS NULL ORDER BY started_at DESC LIMIT 50";
+        self.database.rows(query, cells![name, since])
     }
 
     /// One of the service's runs of `name` that is going on. One that a failure has interrupted is not.

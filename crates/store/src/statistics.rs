@@ -20,10 +20,9 @@ pub struct Statistics {
 
 impl Store {
     pub fn statistics(&self) -> Result<Statistics, Error> {
-        let open =
-            "SELECT name, state, COUNT(*) FROM runs WHERE state <> 'ended' GROUP BY state, name";
+        let open = "SELECT name, state, COUNT(*) FROM runs WHERE state <> 'ended' AND parent IS NULL GROUP BY state, name";
         let ended = "SELECT name, outcome, COUNT(*) FROM runs
-            WHERE started_at > $1 AND state = 'ended' GROUP BY name, outcome";
+            WHERE started_at > $1 AND state = 'ended' AND origin IS NULL GROUP BY name, outcome";
         let tokens = "SELECT name, CAST(SUM(tokens) AS BIGINT) FROM runs
             WHERE tokens > 0 AND changed_at > $1 GROUP BY name";
         // A run that its Runner has no room for is put off, so it is not due though it is queued.

@@ -8,7 +8,7 @@ use runbooks_record::signature::{AllowedSigners, Signer};
 use runbooks_record::{Digest, Period, Problem, keywords};
 use serde::{Deserialize, Serialize};
 
-use crate::Refusal;
+use crate::{GateSet, Refusal};
 
 /// Keeps a signature made for a decision from meaning anything else, and the reverse.
 pub const SIGNATURE_NAMESPACE: &str = "runbooks-decision";
@@ -38,6 +38,9 @@ pub struct Decision {
     pub by: String,
     pub answer: Answer,
     pub proof: Proof,
+    /// Set if it was made for a set of gates, of which `gate` is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub set: Option<GateSet>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -77,14 +80,17 @@ pub enum Proof {
 }
 
 impl Decision {
+    pub fn new(gate: Digest, by: String, answer: Answer, proof: Proof) -> Self {
+        Self { gate, by, answer, proof, set: None }
+    }
+
     /// The bytes that are signed. The gate's digest binds everything that the gate showed.
     pub fn statement(&self, run: &str) -> String {
         let answer = serde_json::json!(self.answer);
         let by = serde_json::json!(self.by);
-        format!(
-            "runbooks decision 1\nrun: {run}\ngate: {}\nby: {by}\nanswer: {answer}\n",
-            self.gate
-        )
+        let (run, gate) =
+            self.set.as_ref().map_or((run, self.gate), |set| (&set.run, set.digest()));
+        format!("runbooks decision 1\nrun: {run}\ngate: {gate}\nby: {by}\nanswer: {answer}\n")
     }
 }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use runbooks_record::{
-    Action, Analysis, Assessment, Invocation, Knowledge, Problem, Step, Template, ToolName, hole,
-    limits, text,
+    Action, Analysis, Assessment, Capability, Invocation, Knowledge, Problem, Step, Template,
+    ToolName, hole, limits, text,
 };
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
@@ -111,6 +111,12 @@ impl Work {
                     task: format!("run {}{}", used.reference, params.collect::<String>()),
                 })
             }
+            (Action::Steps(_), _) => Ok(Self::Task {
+                task: format!(
+                    "its steps, for {}",
+                    text::shell_word(values.item.unwrap_or(EACH_ITEM))
+                ),
+            }),
             (_, None) => Call::render(step, values).map(Self::Call),
             (_, Some(items)) => {
                 // A bad item is found now, and not when half of the list has been done.
@@ -137,10 +143,12 @@ impl Call {
 
     pub(crate) fn render(step: &Step, values: Values<'_>) -> Result<Self, String> {
         let call = Self::fill(step, values)?;
-        if let Some(needed) = call.host.as_ref().map(|host| format!("ssh:{host}"))
-            && !step.capabilities.iter().any(|declared| declared.as_str() == needed)
+        let is_declared =
+            |needed: Capability| step.capabilities.iter().any(|declared| declared.covers(&needed));
+        if let Some(host) =
+            call.host.as_ref().filter(|host| !Capability::of_host(host).is_some_and(is_declared))
         {
-            let needed = text::excerpt(&needed);
+            let needed = text::excerpt(&format!("ssh:{host}"));
             return Err(format!("it needs `{needed}`, which the step does not declare"));
         }
         Ok(call)
@@ -149,10 +157,8 @@ impl Call {
     fn fill(step: &Step, values: Values<'_>) -> Result<Self, String> {
         let values = values.of(step);
         let command = match &step.action {
-            Action::Script(words) => {
-                Command::Script(values.arguments(words, step.for_each.as_ref())?)
-            }
-            Action::Run(argv) => Command::Run(values.arguments(argv, step.for_each.as_ref())?),
+            Action::Script(words) => Command::Script(values.arguments(words, step)?),
+            Action::Run(argv) => Command::Run(values.arguments(argv, step)?),
             Action::Shell(script) => Command::Shell(script.clone()),
             Action::Tool(tool) => {
                 Command::Tool { name: tool.name.clone(), args: values.tool_arguments(&tool.args)? }

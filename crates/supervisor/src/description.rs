@@ -2,13 +2,13 @@
 //! notices only lay it out.
 
 use runbooks_record::{Risk, keywords, text};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Command, Work};
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Description {
-    pub heading: &'static str,
+    pub heading: String,
     /// Whether a wrong answer can do lasting harm.
     pub is_grave: bool,
     /// In the order to show them, with what would run near the end, next to the question.
@@ -16,9 +16,9 @@ pub struct Description {
     pub answers: Vec<Consequence>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Fact {
-    pub label: &'static str,
+    pub label: String,
     pub look: Look,
     pub text: String,
 }
@@ -36,7 +36,7 @@ keywords! {
     }
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Consequence {
     pub answer: String,
     pub leads_to: String,
@@ -44,13 +44,13 @@ pub struct Consequence {
 
 impl Description {
     pub(crate) fn new(heading: &'static str, is_grave: bool) -> Self {
-        Self { heading, is_grave, facts: Vec::new(), answers: Vec::new() }
+        Self { heading: heading.into(), is_grave, facts: Vec::new(), answers: Vec::new() }
     }
 
     /// A fact with no text is left out.
-    pub(crate) fn add(&mut self, label: &'static str, look: Look, text: impl Into<String>) {
+    pub(crate) fn add(&mut self, label: &str, look: Look, text: impl Into<String>) {
         let text = text.into();
-        self.facts.extend((!text.is_empty()).then_some(Fact { label, look, text }));
+        self.facts.extend((!text.is_empty()).then_some(Fact { label: label.into(), look, text }));
     }
 
     pub(crate) fn answer(&mut self, answer: impl Into<String>, leads_to: impl Into<String>) {

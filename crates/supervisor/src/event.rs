@@ -6,8 +6,8 @@ use runbooks_record::{Amendments, Assessment, Digest, keywords};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AttemptId, CallOutcome, Decision, Edition, Kept, Observation, Proposal, Reported, Snapshot,
-    Start, Usage,
+    AttemptId, CallOutcome, Change, Decision, Edition, Kept, Member, Observation, Proposal,
+    Reported, Snapshot, Standing, Start, Usage,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,6 +84,32 @@ pub enum Event {
     },
     /// The Gateway passed on one answer from the model.
     ModelUsed(Usage),
+    /// A child begins on this item of the list, or goes on with it. A new one commits with this entry.
+    ItemStarted {
+        item: usize,
+        run: String,
+    },
+    /// Nobody is driving this child. `head` is the hash of its last entry.
+    ItemReported {
+        run: String,
+        head: String,
+        standing: Box<Standing>,
+    },
+    /// These gates of children are put to a person as one, each with what its child has changed. None closes the set.
+    GatesGathered {
+        gates: Vec<(Member, Vec<Change>)>,
+    },
+    /// A child's parent has gone on without it, or has ended.
+    Released {
+        why: String,
+    },
+    /// The run that undoes this one commits with this entry. With a `caution`, it starts at a gate.
+    UndoStarted {
+        run: String,
+        by: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        caution: Option<String>,
+    },
     /// The executor is leaving. A command in flight still gets its `Finished`.
     Interrupted {
         cause: Cause,
@@ -124,7 +150,8 @@ keywords! {
         /// The operator chose to stop at a prompt.
         Paused = "paused",
         AgentLeft = "agent_left",
-        /// It died without a word; whoever noticed recorded this.
+        ParentStopped = "parent_stopped",
+/// It died without a word; whoever noticed recorded this.
         ExecutorLost = "executor_lost",
 JournalFailed = "journal_failed",
     }
@@ -137,6 +164,7 @@ impl Cause {
             Self::HangUp => "its terminal hung up",
             Self::Paused => "the operator stopped it at a prompt",
             Self::AgentLeft => "its agent left before a terminal",
+            Self::ParentStopped => "its parent run stopped",
             Self::ExecutorLost => "its process ended, or lost the use of the journal",
             Self::JournalFailed => "the journal could not be written",
         }

@@ -9,7 +9,7 @@ use runbooks_record::policy::Strength;
 use runbooks_record::{Digest, Risk, ValueSpec, text};
 use serde::{Deserialize, Serialize};
 
-use crate::{Answer, Deadline, Edition, Refusal, Start, Work};
+use crate::{Answer, Deadline, Edition, Member, Refusal, Start, Work};
 
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -99,10 +99,13 @@ pub struct Gate {
     pub expires_at: Option<Timestamp>,
     #[serde(skip)]
     pub deadline: Option<Deadline>,
+    /// The gates of children that it stands for, if any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub gates: Vec<Member>,
 }
 
 impl Gate {
-    /// What is typed to pass it: the step's own id, without those of the `use` steps before it.
+    /// What is typed to pass it: the step's own id, without those of the steps around it.
     pub fn password(&self) -> &str {
         self.step.rsplit('/').next().unwrap_or_default()
     }

@@ -15,6 +15,7 @@ mod confinement;
 mod description;
 mod edition;
 mod event;
+mod family;
 mod gate;
 mod mode;
 mod observation;
@@ -38,12 +39,16 @@ pub use confinement::Confinement;
 pub use description::{Consequence, Description, Fact, Look};
 pub use edition::{Edition, Stored};
 pub use event::{Cause, Event};
+pub use family::{
+    Change, Frozen, GateSet, ItemState, Made, Member, OfItem, Parent, Piece, PieceKind, Standing,
+    Stays, Write,
+};
 pub use gate::{Evidence, Gate, Question, Sent, Snapshot};
 pub use mode::{Mode, Owner, Proposer, RunsIn};
 pub use observation::{Exit, Kept, Mishap, Observation, Output, Reading};
 pub use permit::{Applied, AttemptId, CallPermit, Order, Permit};
 pub use refusal::Refusal;
-pub use run::{AgentState, Circumstances, Effect, Move, Run};
+pub use run::{AgentState, Circumstances, DueItem, Effect, Move, Run};
 pub use start::{Program, RunEnvironment, Start, Systems, Triggered, Variable};
 pub use state::State;
 pub use tool::{CallOutcome, Proposal, Purpose, Tool, ToolCall};

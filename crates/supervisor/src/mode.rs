@@ -41,6 +41,8 @@ pub enum Owner {
     Operator,
     /// Whichever of the service's workers takes it up.
     Service,
+    /// Whoever drives its parent.
+    Parent,
 }
 
 impl Mode {

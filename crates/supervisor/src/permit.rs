@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use runbooks_record::tools::ToolPermit;
-use runbooks_record::{Capability, Record, Runbook, Step, Template, limits};
+use runbooks_record::{Capability, Runbook, Step, Template, limits};
 use serde::{Deserialize, Serialize};
 
 use crate::values::Values;
-use crate::{Call, Command, Proposal};
+use crate::{Call, Command, Proposal, Start};
 
 /// One dispatch: an attempt of a step, and which of its items.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,7 +33,7 @@ pub struct Order {
     /// The file that each capture reads, if it reads one.
     pub capture_files: BTreeMap<String, String>,
     pub(crate) checks: Checks,
-    pub(crate) record: Arc<Record>,
+    pub(crate) runbook: Arc<Runbook>,
     pub(crate) index: usize,
 }
 
@@ -47,12 +47,12 @@ pub(crate) struct Checks {
 
 impl Order {
     pub(crate) fn render(
-        record: &Arc<Record>,
+        runbook: &Arc<Runbook>,
         index: usize,
         attempt: AttemptId,
         values: Values<'_>,
     ) -> Result<Self, String> {
-        let step = &record.runbook().steps[index];
+        let step = &runbook.steps[index];
         let expand = |template: &Option<Template>, quote| {
             template.as_ref().map(|t| values.expand(t, limits::VALUE_BYTES, quote)).transpose()
         };
@@ -69,12 +69,12 @@ impl Order {
             .map(|(name, path)| Ok((name.clone(), values.text(path, limits::ARGUMENT_BYTES)?)))
             .collect::<Result<_, String>>()?;
         let call = Call::render(step, values)?;
-        Ok(Self { capture_files, checks, ..Self::unchecked(record, index, attempt, call) })
+        Ok(Self { capture_files, checks, ..Self::unchecked(runbook, index, attempt, call) })
     }
 
     /// An order with nothing to check or capture.
     pub(crate) fn unchecked(
-        record: &Arc<Record>,
+        runbook: &Arc<Runbook>,
         index: usize,
         attempt: AttemptId,
         call: Call,
@@ -82,23 +82,23 @@ impl Order {
         Self {
             attempt,
             call,
-            timeout: record.runbook().steps[index].command_timeout(),
+            timeout: runbook.steps[index].command_timeout(),
             keep: limits::OUTPUT_KEPT_BYTES,
             recheck_for: None,
             capture_files: BTreeMap::new(),
             checks: Checks::default(),
-            record: record.clone(),
+            runbook: runbook.clone(),
             index,
         }
     }
 
     /// The runbook that its step is from.
     pub fn runbook(&self) -> &Runbook {
-        self.record.runbook()
+        &self.runbook
     }
 
     pub fn step(&self) -> &Step {
-        &self.record.runbook().steps[self.index]
+        &self.runbook.steps[self.index]
     }
 }
 
@@ -165,6 +165,8 @@ impl ToolPermit for CallPermit {
 pub enum Applied {
     Noted,
     Dispatched(Permit),
+    /// A child or an undo, whose first entry must commit with the event.
+    Linked(Box<Start>),
     /// The three verdicts on an agent's call.
     Permitted(CallPermit),
     Gated,

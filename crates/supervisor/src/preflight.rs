@@ -11,11 +11,14 @@ use jiff::Timestamp;
 use runbooks_record::policy::{Policy, Strength};
 use runbooks_record::runner::Bundle;
 use runbooks_record::{
-    Allowlist, Amendments, Code, Digest, Grant, Kind, Problem, Profile, Record, Runbook, Step,
-    Trust, Value, ValueSpec, Verdict, did_you_mean, password, text,
+    Action, Allowlist, Amendments, Code, Digest, Grant, Kind, Problem, Profile, Record, Runbook,
+    Step, Trust, Value, ValueSpec, Verdict, did_you_mean, password, text,
 };
 
-use crate::{Confinement, Edition, Mode, Rules, RunEnvironment, Start, Triggered, Variable, Work};
+use crate::call::assess_tool;
+use crate::{
+    Confinement, Edition, Mode, Proposer, Rules, RunEnvironment, Start, Triggered, Variable, Work,
+};
 
 /// What the operator asked for, and what the driver found on this machine.
 pub struct Request<'a> {
@@ -34,6 +37,8 @@ pub struct Request<'a> {
     pub policy_file: &'a str,
     pub allow: &'a [Grant],
     pub params: &'a [(String, String)],
+    /// The hosts of each group that the runbook reads, of those that could be listed.
+    pub groups: BTreeMap<String, Vec<String>>,
     pub rules: Rules,
     pub environment: RunEnvironment,
     pub last_success_at: Option<Timestamp>,
@@ -76,6 +81,7 @@ impl Preflight {
             warnings,
             runner,
             trigger,
+            groups,
             ..
         } = request;
         let start = Start {
@@ -100,10 +106,19 @@ impl Preflight {
             warnings,
             runner,
             trigger,
+            groups,
+            parent: None,
+            undoes: None,
+            origin: None,
+            pieces: Vec::new(),
+            stays: Vec::new(),
         };
+        obstacles.extend(beyond_children(&start));
         let mut foresight = Foresight::of(&start, amended.runbook(), &policy.knowledge);
         // A missing parameter has its own obstacle, and explains any lock that has no name.
-        if obstacles.iter().any(|obstacle| obstacle.code.is_of_a_parameter()) {
+        if obstacles.iter().any(|obstacle| obstacle.code.is_of_a_parameter())
+            || start.groups.len() < start.record.runbook().groups().len()
+        {
             foresight.obstacles.retain(|obstacle| obstacle.code != Code::Lock);
         }
         obstacles.extend(foresight.obstacles);
@@ -196,6 +211,11 @@ impl Preflight {
     pub fn preview(&self, step: &Step) -> Option<Result<Work, String>> {
         foresight::preview(&self.start, step)
     }
+
+    /// The list of one of the record's steps, if it is known before the run.
+    pub fn items(&self, step: &Step) -> Option<Vec<String>> {
+        foresight::items(&self.start, step)
+    }
 }
 
 fn allowlist(request: &Request<'_>, obstacles: &mut Vec<Problem>) -> Allowlist {
@@ -266,6 +286,35 @@ pub fn by_cause(found: impl IntoIterator<Item = (String, String)>) -> Vec<(Strin
             (cause, steps)
         })
         .collect()
+}
+
+/// An agent, and a limit on calls, belong to one run. Neither can be shared among children.
+fn beyond_children(start: &Start) -> Vec<Problem> {
+    let (mut obstacles, steps) = (Vec::new(), start.record.all_steps());
+    for (path, step) in steps.iter().filter(|(_, step)| step.has_child_runs()) {
+        let inside =
+            step.inner().into_iter().flat_map(|inner| inner.all_steps()).map(|(_, step)| step);
+        for inner in inside.chain([*step]) {
+            let is_limited =
+                || assess_tool(inner, &start.environment).is_ok_and(|it| it.max_calls.is_some());
+            let (why, fix) = match &inner.action {
+                Action::Agent(_) if start.mode.proposer != Proposer::Person => (
+                    "is for an agent",
+                    "move it out of the block, or use `runbooks run`, where a person does it",
+                ),
+                Action::Tool(_) if is_limited() => (
+                    "calls a tool whose scope has `maxCalls`",
+                    "use a plain `for_each`, with no waves",
+                ),
+                _ => continue,
+            };
+            obstacles.push(Code::Agent.because(
+                format!("`{}` {why}, and each item of `{path}` is a run of its own", inner.id),
+                fix,
+            ));
+        }
+    }
+    obstacles
 }
 
 fn profile(runbook: &Runbook, enforced: Profile, confinement: &Confinement) -> Option<Problem> {

@@ -31,6 +31,8 @@ pub enum Refusal {
     InDoubt,
     #[error("the step has made a write that worked, and resuming would make it again")]
     WouldRepeat,
+    #[error("{}", .0.message)]
+    NoUndo(Problem),
 }
 
 impl Refusal {
@@ -50,7 +52,7 @@ impl Refusal {
             }
             Self::TooWeak { .. } => "sign with an enrolled key: `--key FILE`, or one in ssh-agent",
             Self::OwnRun => "ask another approver",
-            Self::Invalid(why) => &why.fix,
+            Self::Invalid(why) | Self::NoUndo(why) => &why.fix,
             Self::Void(_) => "resume the run to be asked again",
             Self::Blocked(_) => "mend the cause, then resume the run",
             Self::InDoubt => "check the system, then use `runbooks resolve`",

@@ -1,5 +1,6 @@
 //! Playing a runbook through the supervisor, with scripted results and decisions.
 
+mod family;
 mod player;
 mod transcript;
 
@@ -17,11 +18,14 @@ const MOST_REHEARSALS: usize = 256;
 /// A cue counts once more for each KiB of its output.
 const MOST_CUES: usize = 100_000;
 
+/// Each with its step's path. No route stands for the step's `undo`.
+type Taken = BTreeSet<(String, Option<Route>)>;
+
 /// A written route that no passing rehearsal has taken.
 #[derive(Debug, Serialize)]
 pub struct Uncovered {
     pub step: String,
-    /// `next`, `on_unmet`, `on_failure`, or an option's label.
+    /// `next`, `on_unmet`, `on_failure`, `undo`, or an option's label.
     pub route: String,
     pub to: String,
 }
@@ -29,7 +33,7 @@ pub struct Uncovered {
 /// One runbook's rehearsals, and what they have covered so far.
 pub struct Stage {
     record: Arc<Record>,
-    covered: BTreeSet<(usize, Route)>,
+    covered: Taken,
     played: usize,
     cues: usize,
 }
@@ -65,29 +69,43 @@ impl Stage {
     }
 
     pub fn route_count(&self) -> usize {
-        let runbook = self.record.runbook();
-        (0..runbook.steps.len()).map(|index| runbook.routes(index).len()).sum()
+        self.routes().len()
     }
 
     pub fn uncovered(&self) -> Vec<Uncovered> {
-        let (runbook, mut uncovered) = (self.record.runbook(), Vec::new());
-        for (index, step) in runbook.steps.iter().enumerate() {
-            let routes = runbook.routes(index).into_iter();
-            for (route, to) in routes.filter(|(route, _)| !self.covered.contains(&(index, *route)))
+        let is_covered = |route: &Option<Route>, it: &Uncovered| {
+            self.covered.contains(&(it.step.clone(), *route))
+        };
+        self.routes()
+            .into_iter()
+            .filter(|(route, it)| !is_covered(route, it))
+            .map(|(_, it)| it)
+            .collect()
+    }
+
+    /// Those that the record itself has written, in its blocks too.
+    fn routes(&self) -> Vec<(Option<Route>, Uncovered)> {
+        let (root, mut all) = (self.record.runbook(), Vec::new());
+        for (path, step) in root.written_steps() {
+            let routes =
+                root.locate(&path).into_iter().flat_map(|(runbook, index)| runbook.routes(index));
+            for (route, to) in routes
+                .map(|(route, to)| (Some(route), to))
+                .chain(step.undo.as_deref().map(|to| (None, to)))
             {
-                let route = match (route, &step.action) {
-                    (Route::Option(n), Action::Choose(options)) => options[n].label(),
-                    (Route::Next | Route::Option(_), _) => "next",
-                    (Route::Unmet, _) => "on_unmet",
-                    (Route::Failure, _) => "on_failure",
+                let word = match (route, &step.action) {
+                    (Some(Route::Option(n)), Action::Choose(options)) => options[n].label(),
+                    (Some(Route::Next | Route::Option(_)), _) => "next",
+                    (Some(Route::Unmet), _) => "on_unmet",
+                    (Some(Route::Failure), _) => "on_failure",
+                    (None, _) => "undo",
                 };
-                uncovered.push(Uncovered {
-                    step: step.id.clone(),
-                    route: route.into(),
-                    to: to.into(),
-                });
+                all.push((
+                    route,
+                    Uncovered { step: path.clone(), route: word.into(), to: to.into() },
+                ));
             }
         }
-        uncovered
+        all
     }
 }

@@ -8,7 +8,10 @@ use runbooks_record::runner::Trigger;
 use runbooks_record::{Digest, Ending, Problem, Profile, Risk, Step, Trust, Value, keywords};
 use serde::Serialize;
 
-use crate::{CallOutcome, Confinement, Description, Exit, Gate, Observation, State, Usage, Work};
+use crate::{
+    CallOutcome, Confinement, Description, Exit, Gate, ItemState, Observation, State, Stays, Usage,
+    Work,
+};
 
 /// The end of a failed attempt's output is kept in the report; the journal has the rest.
 const LAST_WORDS: usize = 400;
@@ -76,6 +79,24 @@ pub struct Report {
     pub writes: Vec<StepReport>,
     /// The read-only steps that ran, and that analysis could not read.
     pub unverified: Vec<String>,
+    /// The runbook's `outputs`, once it is at a terminal.
+    pub outputs: BTreeMap<String, Value>,
+    /// For a child: the run that it is an item of, and which.
+    pub parent: Option<String>,
+    pub item: Option<String>,
+    pub children: Vec<ChildReport>,
+    /// The items that the step at which it stands has not begun.
+    pub not_started: Vec<String>,
+    /// The writes that `runbooks undo` would undo, newest first.
+    pub undoable: Vec<String>,
+    /// Those that it would leave, if the runbook has any `undo`.
+    pub stays: Vec<Stays>,
+    /// The run whose writes this one undoes.
+    pub undoes: Option<String>,
+    pub undone_by: Option<String>,
+    /// The report of that run, from the command that drove both.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undo: Option<Box<Report>>,
     /// Every call that an agent proposed, denied ones too.
     pub calls: Vec<CallReport>,
     /// What a contained agent has spent on its model.
@@ -118,6 +139,16 @@ impl Report {
             steps: Vec::new(),
             writes: Vec::new(),
             unverified: Vec::new(),
+            outputs: BTreeMap::new(),
+            parent: None,
+            item: None,
+            children: Vec::new(),
+            not_started: Vec::new(),
+            undoable: Vec::new(),
+            stays: Vec::new(),
+            undoes: None,
+            undone_by: None,
+            undo: None,
             calls: Vec::new(),
             usage: None,
             approvals: Vec::new(),
@@ -155,6 +186,51 @@ pub struct StepReport {
     pub resolved_by: Option<String>,
     pub started_at: Timestamp,
     pub ended_at: Option<Timestamp>,
+    #[serde(skip)]
+    pub(crate) has_child_writes: bool,
+}
+
+/// A child run, as its parent last heard of it.
+#[derive(Clone, Debug, Serialize)]
+pub struct ChildReport {
+    pub run: String,
+    /// The parent's step.
+    pub step: String,
+    pub item: String,
+    pub wave: usize,
+    pub state: ItemState,
+    /// Its own step.
+    pub at: String,
+    pub reason: Option<String>,
+    /// The hash of its last entry.
+    pub head: Option<String>,
+    pub started_at: Timestamp,
+    /// When it came to rest.
+    pub ended_at: Option<Timestamp>,
+}
+
+impl ChildReport {
+    pub(crate) fn new(
+        run: &str,
+        step: String,
+        item: &str,
+        wave: usize,
+        started_at: Timestamp,
+    ) -> Self {
+        let (run, item, state) = (run.into(), item.into(), ItemState::Running);
+        Self {
+            run,
+            at: step.clone(),
+            step,
+            item,
+            wave,
+            state,
+            reason: None,
+            head: None,
+            started_at,
+            ended_at: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -185,6 +261,7 @@ impl StepReport {
             stderr_tail: None,
             items: None,
             resolved_by: None,
+            has_child_writes: false,
             started_at: at,
             ended_at: (outcome != StepOutcome::Running).then_some(at),
         }
@@ -211,7 +288,8 @@ impl StepReport {
     }
 
     pub(crate) fn is_write(&self) -> bool {
-        let did_items = self.items.is_some_and(|items| items.done > 0);
+        let did_items = self.has_child_writes
+            || (self.command.is_some() && self.items.is_some_and(|items| items.done > 0));
         let began = self.command.is_some() && !matches!(self.exit, Some(Exit::NotStarted(_)));
         self.risk > Risk::ReadOnly && (began || did_items)
     }

@@ -2,29 +2,36 @@
 
 mod agent;
 mod budget;
+mod changes;
+mod children;
 mod deciding;
 mod describe;
 mod dispatch;
 mod doubt;
 mod nesting;
 mod next;
+mod pieces;
 mod routing;
+mod sets;
+mod undo;
 mod upgrade;
 mod view;
+mod waves;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use runbooks_record::{Capability, Digest, Ending, Record, Route, Step, Value};
+use runbooks_record::{Capability, Digest, Ending, Route, Runbook, Step, Value};
 
 pub use self::next::{AgentState, Circumstances, Move};
 use self::routing::Outcome;
+pub use self::waves::DueItem;
 use crate::report::{ApprovalReport, CallReport, ResolutionReport, StepOutcome, StepReport};
 use crate::values::{Captures, Values};
 use crate::{
-    Applied, CallOutcome, Cause, Deadline, Edition, Event, Gate, Moment, Order, Proposer, Question,
-    Refusal, Sent, Snapshot, Start, Usage, Work,
+    Applied, CallOutcome, Cause, Change, Deadline, Edition, Event, Gate, Moment, Order, Proposer,
+    Question, Refusal, Sent, Snapshot, Start, Usage, Work,
 };
 
 /// What is due, as far as the journal tells. [`Run::next`] says what to do about it.
@@ -40,6 +47,8 @@ pub enum Effect<'a> {
     Watch(&'a Order),
     /// The agent is at work. Send its proposals, and [`Event::Expired`] at the step's deadline.
     Attend,
+    /// Its children are at work. Start those that are due, and send what becomes of each.
+    Roll,
     /// The run has ended, or needs `resolve` or `resume`.
     Halt,
 }
@@ -54,20 +63,22 @@ pub struct Run {
     events: u64,
     frame: Frame,
     attempt: Attempt,
-    /// The runbooks that are waiting at a `use` step, outermost first.
+    /// The steps that are waiting at a block or a `use` step, outermost first.
     callers: Vec<(Frame, Attempt)>,
     phase: Phase,
     /// Why no executor is driving the run, if none is.
     interruption: Option<Cause>,
     /// An abort that waits for the command in flight to be accounted for.
     aborting: Option<String>,
+    /// A denial that waits for the children to come to rest.
+    denial: Option<String>,
     /// The `delay` before the next attempt or item.
     pause: Option<Deadline>,
     /// The last attempt number of each step.
     numbers: HashMap<String, u32>,
     arrivals: u64,
-    /// By the record's own steps, each with its index.
-    routes_taken: BTreeSet<(usize, Route)>,
+    /// Each with its step's path.
+    routes_taken: BTreeSet<(String, Route)>,
     resumes: u32,
     has_written: bool,
     /// Only a Runner has one after a resume. Otherwise its `agent` steps go to a person.
@@ -88,16 +99,28 @@ pub struct Run {
     steps: Vec<StepReport>,
     approvals: Vec<ApprovalReport>,
     resolutions: Vec<ResolutionReport>,
+    /// Oldest first.
+    changes: Vec<Change>,
+    children: children::Children,
+    pieces_done: usize,
+    undoing: undo::Undoing,
+    outputs: Captures,
 }
 
 /// A runbook, and how far through it the run is.
 #[derive(Debug)]
 struct Frame {
-    record: Arc<Record>,
-    /// The `use` steps that lead here, each followed by `/`.
+    runbook: Arc<Runbook>,
+    /// The steps that lead here, each followed by `/`.
     prefix: String,
     params: BTreeMap<String, Value>,
     captures: HashMap<String, Captures>,
+    /// That of the block, or of the piece.
+    item: Option<String>,
+    /// What `run.id` gives.
+    run: String,
+    /// Only its current step is done, and no route is taken from it.
+    is_piece: bool,
     /// The last output of each step that some gate shows.
     outputs: HashMap<String, Option<String>>,
     visits: Vec<u32>,
@@ -121,6 +144,11 @@ struct Visit {
     made: HashMap<Digest, usize>,
     /// Likewise those that failed, and that an agent who takes the task over has yet to make.
     failed: HashMap<Digest, usize>,
+    /// The current item's place in [`Run::changes`], once it has begun a write.
+    change: Option<usize>,
+    /// For a `use` step, how many changes there were before it.
+    changes_before: Option<usize>,
+    waves: Option<waves::Waves>,
 }
 
 #[derive(Debug, Default)]
@@ -169,6 +197,8 @@ enum Phase {
     Running(Box<Order>),
     /// The agent is making its own calls.
     Working,
+    /// The step is being done by children.
+    Rolling,
     Stopped(Stop),
     Ended(End),
 }
@@ -179,6 +209,8 @@ struct Stop {
     /// What a person can settle with `resolve`, if anything.
     gate: Option<Box<Gate>>,
     on_resume: OnResume,
+    /// A step failed, and had no route for that.
+    is_failure: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -194,13 +226,16 @@ enum OnResume {
 #[derive(Debug)]
 enum End {
     Terminal(Ending),
-    /// A denial, an expired gate or an abort. None of them takes a route.
+    /// A step failed with no route, and the run is not kept to be resumed.
+    Failed(String),
+    /// A gate was denied, or expired. As after an abort, no route is taken.
+    Denied(String),
     Aborted(String),
 }
 
 impl Frame {
-    fn new(record: Arc<Record>, params: BTreeMap<String, Value>) -> Self {
-        let steps = &record.runbook().steps;
+    fn new(runbook: Arc<Runbook>, run: String, params: BTreeMap<String, Value>) -> Self {
+        let steps = &runbook.steps;
         Self {
             params,
             prefix: String::new(),
@@ -215,12 +250,15 @@ impl Frame {
             current: 0,
             visit: Visit::default(),
             has_made_write: false,
-            record,
+            item: None,
+            is_piece: false,
+            run,
+            runbook,
         }
     }
 
     fn index_of(&self, id: &str) -> Option<usize> {
-        self.record.runbook().steps.iter().position(|step| step.id == id)
+        self.runbook.steps.iter().position(|step| step.id == id)
     }
 }
 
@@ -233,9 +271,15 @@ impl Run {
             start.mode = start.implied_mode();
         }
         let mut run = Self {
-            frame: Frame::new(start.record.amended(&start.amendments), start.params.clone()),
+            frame: Frame::new(
+                start.record.amended(&start.amendments).runbook().clone(),
+                start.run.clone(),
+                start.params.clone(),
+            ),
             edition: start.edition,
             has_agent: start.mode.proposer != Proposer::Person,
+            // It keeps the lock of the writes that it is to undo.
+            has_written: start.undoes.is_some(),
             start,
             started_at: now,
             now,
@@ -245,12 +289,13 @@ impl Run {
             phase: Phase::Arriving(0),
             interruption: None,
             aborting: None,
+            denial: None,
             pause: None,
             numbers: HashMap::new(),
             arrivals: 0,
             routes_taken: BTreeSet::new(),
             resumes: 0,
-            has_written: false,
+
             calls: Vec::new(),
             open_calls: HashMap::new(),
             unsettled: BTreeMap::new(),
@@ -263,7 +308,16 @@ impl Run {
             steps: Vec::new(),
             approvals: Vec::new(),
             resolutions: Vec::new(),
+            changes: Vec::new(),
+            children: Default::default(),
+            pieces_done: 0,
+            undoing: Default::default(),
+            outputs: Captures::new(),
         };
+        if run.start.pieces.iter().any(|piece| run.frame.runbook.locate(&piece.step).is_none()) {
+            return Err(Refusal::OutOfTurn);
+        }
+        run.begin_piece();
         run.proceed();
         Ok(run)
     }
@@ -273,6 +327,8 @@ impl Run {
         match event {
             Event::Said { .. } => return Ok(Applied::Noted),
             Event::Decided(_) if self.last_doubt.is_some() => {}
+            Event::Aborted { .. } if self.owes_undo() => {}
+            Event::ItemReported { .. } | Event::UndoStarted { .. } => {}
             _ if matches!(self.phase, Phase::Ended(_)) => return Err(Refusal::Ended),
             _ => {}
         }
@@ -286,6 +342,8 @@ impl Run {
                 self.dispatch(attempt, assessment, snapshot.as_ref()).map(Applied::Dispatched)
             }
             Event::Proposed { call, snapshot } => Ok(self.propose(call, snapshot.as_ref())),
+            Event::ItemStarted { item, run } => self.start_item(*item, run),
+            Event::UndoStarted { run, by, caution } => self.start_undo(run, by, caution.as_deref()),
             event => self.note(event).map(|()| Applied::Noted),
         };
         if accepted.is_ok() {
@@ -311,6 +369,11 @@ impl Run {
             Event::Completed { outcome, reason, values, .. } => {
                 self.complete(*outcome, reason.as_deref(), values)?
             }
+            Event::ItemReported { run, head, standing } => {
+                self.hear_of_child(run, head, standing)?
+            }
+            Event::GatesGathered { gates } => self.gather_gates(gates)?,
+            Event::Released { why } => self.release(why)?,
             Event::Expired => self.expire()?,
             Event::Voided { why } => self.void(why)?,
             Event::Interrupted { cause } => self.interrupt(*cause)?,
@@ -326,7 +389,9 @@ impl Run {
             Event::Started(_)
             | Event::Said { .. }
             | Event::Dispatched { .. }
-            | Event::Proposed { .. } => return Err(Refusal::OutOfTurn),
+            | Event::Proposed { .. }
+            | Event::ItemStarted { .. }
+            | Event::UndoStarted { .. } => return Err(Refusal::OutOfTurn),
         }
         Ok(())
     }
@@ -338,6 +403,7 @@ impl Run {
             Phase::Ready(order) => Effect::Dispatch(order),
             Phase::Running(order) => Effect::Watch(order),
             Phase::Working => Effect::Attend,
+            Phase::Rolling => Effect::Roll,
             _ => Effect::Halt,
         }
     }
@@ -351,6 +417,7 @@ impl Run {
             return Ok(());
         }
         self.interruption = Some(cause);
+        self.close_set();
         // A person may have made the write already, and asking again could have it made twice.
         let is_task = |gate: &Gate| matches!(gate.question, Question::Task { .. });
         let why = format!("the run was interrupted: {}", cause.explanation());
@@ -401,9 +468,13 @@ impl Run {
     }
 
     fn abort(&mut self, by: &str, reason: Option<&str>) -> Result<(), Refusal> {
-        if self.aborting.is_some() {
+        if self.owes_undo() {
+            self.undoing = undo::Undoing::Declined;
+            return Ok(());
+        } else if self.aborting.is_some() {
             return Err(Refusal::OutOfTurn);
         }
+        self.close_set();
         self.aborting = Some(with_reason(format!("{by} aborted the run"), reason));
         Ok(())
     }
@@ -423,25 +494,27 @@ impl Run {
     }
 
     fn end(&mut self, end: End) {
-        if let End::Aborted(why) = &end {
+        if let End::Aborted(why) | End::Denied(why) = &end {
             self.leave_doubt(why);
             self.abandon_attempt(why);
         }
+        self.children.release();
         self.ended_at = Some(self.now.wall);
         self.phase = Phase::Ended(end);
     }
 
     pub fn step(&self) -> &Step {
-        &self.frame.record.runbook().steps[self.frame.current]
+        &self.frame.runbook.steps[self.frame.current]
     }
 
     fn values(&self) -> Values<'_> {
         Values {
             start: &self.start,
-            runbook: self.frame.record.runbook(),
+            runbook: &self.frame.runbook,
             params: &self.frame.params,
             captures: &self.frame.captures,
-            item: None,
+            item: self.frame.item.as_deref(),
+            run: &self.frame.run,
             is_elsewhere: false,
             edition: self.edition,
         }

@@ -11,7 +11,9 @@ use runbooks_record::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Confinement, Edition, Mode, Owner, Proposer, Rules, RunsIn, Stored};
+use crate::{
+    Confinement, Edition, Mode, Owner, Parent, Piece, Proposer, Rules, RunsIn, Stays, Stored,
+};
 
 /// The first entry of a journal. A replay depends on nothing else, whatever has changed since.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,6 +56,23 @@ pub struct Start {
     /// What had the service start it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trigger: Option<Triggered>,
+    /// The hosts of each group that it reads.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub groups: BTreeMap<String, Vec<String>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parent: Option<Parent>,
+    /// The run whose writes it undoes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<String>,
+    /// For a child or an undo: the run that its family began with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
+    /// All that such a run does.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pieces: Vec<Piece>,
+    /// What an undo will not undo.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stays: Vec<Stays>,
 }
 
 impl Start {
@@ -63,6 +82,50 @@ impl Start {
             || self.record.runbook().reference().name(),
             |bundle| bundle.runner.name.clone(),
         )
+    }
+
+    /// Whether the service started it, or its family.
+    pub fn is_unattended(&self) -> bool {
+        self.mode.owner == Owner::Service
+            || (self.mode.owner == Owner::Parent && self.rules.console)
+    }
+
+    /// The run whose folder it works in.
+    pub fn origin(&self) -> &str {
+        self.origin.as_deref().unwrap_or(&self.run)
+    }
+
+    /// A run of the same family, with the same rights and rules. It has no agent.
+    pub(crate) fn linked(&self, run: &str, owner: Owner, pieces: Vec<Piece>) -> Self {
+        Self {
+            edition: Edition::LATEST,
+            mode: Mode { proposer: Proposer::Person, runs_in: self.mode.runs_in, owner },
+            run: run.into(),
+            record: self.record.clone(),
+            amendments: self.amendments.clone(),
+            params: BTreeMap::new(),
+            locks: BTreeSet::new(),
+            profile: self.profile,
+            confinement: self.confinement.clone(),
+            trust: self.trust,
+            reviewers: self.reviewers.clone(),
+            allowlist: self.allowlist.clone(),
+            flags: self.flags.clone(),
+            catalog: self.catalog.clone(),
+            rules: self.rules.clone(),
+            environment: self.environment.clone(),
+            bound: self.bound.clone(),
+            last_success_at: self.last_success_at,
+            warnings: Vec::new(),
+            runner: self.runner.clone(),
+            trigger: None,
+            groups: BTreeMap::new(),
+            parent: None,
+            undoes: None,
+            origin: Some(self.origin().into()),
+            pieces,
+            stays: Vec::new(),
+        }
     }
 
     /// The first edition stated no mode.

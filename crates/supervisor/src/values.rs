@@ -1,13 +1,12 @@
 //! The values that a step can name, and their expansion into text.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use jiff::Timestamp;
 use runbooks_record::{
-    Argument, Condition, Items, Name, Part, Runbook, Step, Template, Use, Value, ValueSpec, limits,
-    text,
+    Argument, Condition, Items, Name, Part, Runbook, Step, Template, Use, Value, limits, text,
 };
 use serde_json::{Map, Value as Json, json};
 
@@ -22,29 +21,21 @@ pub(crate) struct Values<'a> {
     pub(crate) params: &'a BTreeMap<String, Value>,
     pub(crate) captures: &'a HashMap<String, Captures>,
     pub(crate) item: Option<&'a str>,
+    /// What `run.id` gives.
+    pub(crate) run: &'a str,
     /// They are for a command on another host.
     pub(crate) is_elsewhere: bool,
     pub(crate) edition: Edition,
 }
 
 impl<'a> Values<'a> {
+    /// With none, the item of the block around it stays.
     pub(crate) fn with_item(self, item: Option<&'a str>) -> Self {
-        Self { item, ..self }
+        Self { item: item.or(self.item), ..self }
     }
 
     pub(crate) fn of(self, step: &Step) -> Self {
         Self { is_elsewhere: step.host.is_some(), ..self }
-    }
-
-    fn spec(&self, name: &Name) -> Option<&'a ValueSpec> {
-        match name {
-            Name::Param(name) => self.runbook.params.get(name),
-            Name::Captured { step, name } => {
-                let step = self.runbook.steps.iter().find(|candidate| candidate.id == *step)?;
-                Some(&step.capture.get(name)?.spec)
-            }
-            _ => None,
-        }
     }
 
     fn get(&self, name: &Name) -> Option<Cow<'a, Value>> {
@@ -53,13 +44,21 @@ impl<'a> Values<'a> {
             Name::Param(param) => self.params.get(param).map(Cow::Borrowed),
             Name::Captured { step, name: capture } => {
                 let captured = self.captures.get(step).and_then(|values| values.get(capture));
-                captured.or_else(|| self.spec(name)?.default.as_ref()).map(Cow::Borrowed)
+                captured
+                    .map(Cow::Borrowed)
+                    .or_else(|| self.runbook.shape(name)?.default.map(Cow::Owned))
             }
             // Only the driver ever holds a secret's value.
             Name::Secret(_) => text(&format!("${{{{ {name} }}}}")),
             Name::Item => text(self.item?),
-            Name::RunId => text(&self.start.run),
-            Name::RunDir => text(&self.start.environment.run_dir),
+            Name::Group(group) => {
+                Some(Cow::Owned(Value::List(self.start.groups.get(group)?.clone())))
+            }
+            Name::RunId => text(self.run),
+            Name::RunDir if self.run == self.start.origin() => {
+                text(&self.start.environment.run_dir)
+            }
+            Name::RunDir => text(&format!("{}/{}", self.start.environment.run_dir, self.run)),
             Name::RunFiles => text(&self.start.environment.files_folder(
                 self.runbook,
                 &self.start.run,
@@ -125,6 +124,28 @@ impl<'a> Values<'a> {
         Ok((expanded, slots))
     }
 
+    /// Those of the runbook's `outputs` that have a value. A value alone keeps its type.
+    pub(crate) fn outputs(&self) -> Captures {
+        let value = |template: &Template| match template.sole_name() {
+            Some(name) => self.get(name).map(Cow::into_owned),
+            None => self.text(template, limits::VALUE_BYTES).ok().map(Value::String),
+        };
+        self.runbook
+            .outputs
+            .iter()
+            .filter_map(|(name, template)| Some((name.clone(), value(template)?)))
+            .collect()
+    }
+
+    /// The items of a step that has child runs. Two children must not work on one item.
+    pub(crate) fn distinct_items(&self, items: &Items) -> Result<Vec<String>, String> {
+        let (all, mut seen) = (self.items(items)?, HashSet::new());
+        match all.iter().find(|item| !seen.insert(*item)) {
+            Some(twice) => Err(format!("`for_each` has `{}` twice", text::excerpt(twice))),
+            None => Ok(all),
+        }
+    }
+
     /// The names that a `lock` takes: one for each item of a list in it.
     pub(crate) fn locks(&self, lock: &Template) -> Result<Vec<String>, String> {
         let mut names = vec![String::new()];
@@ -174,18 +195,17 @@ impl<'a> Values<'a> {
         }
     }
 
-    /// `items` is the step's `for_each`, whose pattern speaks for `item`.
     pub(crate) fn arguments(
         &self,
         templates: &[Template],
-        items: Option<&Items>,
+        step: &Step,
     ) -> Result<Vec<String>, String> {
         let mut arguments = Vec::new();
         let mut size = 0;
         for template in templates {
             let words = self.words(template)?;
             if let Some(word) = words.iter().find(|word| word.starts_with('-')) {
-                self.check_dash(template, word, items)?;
+                self.check_dash(template, word, step)?;
             }
             size += words.iter().map(|word| word.len() + 1).sum::<usize>();
             check_size(template, size, limits::DOCUMENT_BYTES)?;
@@ -195,12 +215,7 @@ impl<'a> Values<'a> {
     }
 
     /// A value may turn an argument into an option only if the author's pattern admits that.
-    fn check_dash(
-        &self,
-        template: &Template,
-        word: &str,
-        items: Option<&Items>,
-    ) -> Result<(), String> {
+    fn check_dash(&self, template: &Template, word: &str, step: &Step) -> Result<(), String> {
         let is_empty = |part: &&Part| match part {
             Part::Value(name) => self.get(name).is_some_and(|value| value.to_string().is_empty()),
             Part::Text(_) => false,
@@ -209,11 +224,12 @@ impl<'a> Values<'a> {
             return Ok(());
         };
         let authored = |name: &Name| {
-            self.spec(name).is_some_and(|spec| {
-                spec.is_constrained() || spec.default.as_ref() == self.get(name).as_deref()
+            self.runbook.shape(name).is_some_and(|shape| {
+                shape.is_constrained || shape.default.as_ref() == self.get(name).as_deref()
             })
         };
-        let admitted = match (name, items) {
+        let admitted = match (name, &step.for_each) {
+            (Name::Item, None) => step.outer_item == Some(true),
             (Name::Item, Some(items)) => {
                 items.templates().iter().any(|source| match source.literal() {
                     Some(literal) => Some(literal) == self.item,

@@ -13,7 +13,9 @@ use serde_json::json;
 
 use super::{Cell, Contents};
 use crate::client_files::ClientFiles;
-use crate::door::{self, Behind};
+use crate::door::{
+    Behind, {self},
+};
 use crate::launch::ClientCommand;
 
 /// The command that the operator gave, found on this machine.

@@ -7,16 +7,20 @@ use runbooks_catalog::registry::Runnable;
 use runbooks_gateway::{Gateway, Model};
 use runbooks_guest::protocol::{Assignment, Worker};
 use runbooks_record::policy::Policy;
-use runbooks_record::runner::{self, Bundle};
+use runbooks_record::runner::{
+    Bundle, {self},
+};
 use runbooks_record::{Action, Code, Digest, Problem};
 use runbooks_runtime::{Agent, AgentProcess, Desk, Environment, Follower, Harness, Launch, Runs};
 use runbooks_store::Error;
 use runbooks_supervisor::preflight::Preflight;
-use runbooks_supervisor::{Finish, Run, Start};
+use runbooks_supervisor::{Finish, Proposer, Run, Start};
 
 use super::{Cell, Contents};
 use crate::client_files::ClientFiles;
-use crate::door::{self, Behind};
+use crate::door::{
+    Behind, {self},
+};
 
 /// The same for every step and run of a Runner, so that the model's cache holds it.
 const SYSTEM: &str = "\
@@ -64,7 +68,11 @@ pub fn preflight(runs: &Runs, policy: &Policy, launch: Launch<'_>) -> Result<Pre
 pub fn agent(start: &Start, env: &Environment) -> Result<Option<Agent>, Problem> {
     let steps = start.record.all_steps();
     let has_task = steps.iter().any(|(_, step)| matches!(step.action, Action::Agent(_)));
-    let Some(bundle) = start.runner.clone().filter(|_| has_task) else { return Ok(None) };
+    let Some(bundle) =
+        start.runner.clone().filter(|_| has_task && start.mode.proposer == Proposer::Runner)
+    else {
+        return Ok(None);
+    };
     let client = match bundle.runner.harness {
         runner::Harness::Builtin => None,
         runner::Harness::ClaudeCode => Some(super::locate("claude", env)?),

@@ -1,7 +1,9 @@
 //! Adding the hook to a settings file that is somebody else's.
 
 use std::fs;
-use std::io::{self, ErrorKind, Write};
+use std::io::{
+    ErrorKind, Write, {self},
+};
 use std::path::Path;
 
 use runbooks_record::{Problem, text};

@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 
 use super::arguments::Grammar;
 use super::{merge, read_settings};
-use crate::hook::{self, Client};
+use crate::hook::{
+    Client, {self},
+};
 
 pub(super) const GRAMMAR: Grammar = Grammar {
     switches: "-c -h -p -v --allow-account-switch --allow-dangerously-skip-permissions

@@ -6,7 +6,9 @@ use runbooks_record::Digest;
 use serde_json::{Map, Value, json};
 
 use super::arguments::{Arguments, Grammar};
-use crate::hook::{self, Client};
+use crate::hook::{
+    Client, {self},
+};
 
 pub(super) const GRAMMAR: Grammar = Grammar {
     switches: "e exec -h -V --approve-for-me --dangerously-bypass-approvals-and-sandbox

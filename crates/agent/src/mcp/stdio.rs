@@ -1,6 +1,8 @@
 //! One message a line. rmcp's own transport leaves a line that it cannot parse unanswered.
 
-use std::io::{self, BufRead, Read, Write};
+use std::io::{
+    BufRead, Read, Write, {self},
+};
 use std::sync::Arc;
 
 use rmcp::model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage};

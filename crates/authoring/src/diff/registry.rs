@@ -9,7 +9,9 @@ use serde_json::Value;
 
 use super::change::{Change, items, only_in, texts};
 use super::concern::{Concerns, Topic, quote, quote_all, quote_value};
-use super::runbook::{self, Procedure};
+use super::runbook::{
+    Procedure, {self},
+};
 use super::thing::Thing;
 
 pub(super) fn compare(

@@ -5,7 +5,7 @@ mod value;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use runbooks_record::{Profile, Record, limits};
+use runbooks_record::{Profile, Record, Runbook, limits};
 use serde_json::{Value, json};
 use step::{Pair, writes};
 
@@ -18,12 +18,15 @@ use super::thing::Thing;
 pub(super) struct Procedure<'a> {
     /// Null if there is no runbook on this side.
     json: &'a Value,
-    record: Option<&'a Record>,
+    runbook: Option<&'a Runbook>,
 }
 
 impl<'a> Procedure<'a> {
     pub(super) fn of(record: Option<&'a Record>) -> Self {
-        Self { json: record.map_or(&Value::Null, Record::hashed), record }
+        Self {
+            json: record.map_or(&Value::Null, Record::hashed),
+            runbook: record.map(|record| &**record.runbook()),
+        }
     }
 
     /// Both in their published form, or both as written: never one against the other.
@@ -47,8 +50,22 @@ impl<'a> Procedure<'a> {
     }
 
     fn used(self, id: &str) -> Self {
-        let step = self.record.and_then(|it| it.runbook().steps.iter().find(|step| step.id == id));
-        Self::of(step.and_then(|step| Some(&*step.used()?.record)))
+        Self::of(self.runbook.and_then(|it| Some(&*it.step(id)?.used()?.record)))
+    }
+
+    /// The steps of a block, with nothing around them.
+    fn block<'b>(self, step: Option<&Value>, json: &'b mut Value) -> Procedure<'b>
+    where
+        'a: 'b,
+    {
+        let steps = step.and_then(|step| step.get("steps"));
+        *json = steps.map_or(Value::Null, |steps| json!({ "steps": steps }));
+        Procedure {
+            json,
+            runbook: step
+                .zip(self.runbook)
+                .and_then(|(step, it)| Some(&**it.step(id(step))?.block()?)),
+        }
     }
 
     fn present(self) -> Option<&'a Value> {
@@ -64,7 +81,7 @@ pub(super) fn compare([old, new]: [Procedure<'_>; 2], found: &mut Concerns<'_>) 
     changes
 }
 
-/// `outer` is the path of the `use` step that these are behind, such as `restart/`.
+/// `outer` is the path of the block or `use` step that these are behind, such as `restart/`.
 pub(super) fn within(
     outer: &str,
     old: Procedure<'_>,
@@ -75,14 +92,13 @@ pub(super) fn within(
     else {
         return Change::all(old.present(), new.present());
     };
-    if old.json == new.json {
+    if old.json == new.json
+        && old.runbook.map(|it| &it.embedded) == new.runbook.map(|it| &it.embedded)
+    {
         return Vec::new();
     }
-    let [old_head, new_head] = [old, new].map(|side| {
-        let mut head = side.json.as_object()?.clone();
-        head.remove("steps");
-        Some(Value::Object(head))
-    });
+    let [old_head, new_head] =
+        [old, new].map(|side| side.json.is_object().then(|| without_steps(side.json)));
     let mut changes = Change::all(old_head.as_ref(), new_head.as_ref());
     if old.present().is_some() {
         heading(old.json, new.json, found);
@@ -96,6 +112,29 @@ pub(super) fn within(
         let (id, earlier) = (id(step), old_by_id.get(id(step)).copied());
         let path = format!("{outer}{id}");
         Pair { path: &path, old: earlier, new: step, held: &held }.judge(found);
+        if step.get("steps").is_some() && earlier.is_none_or(|it| it.get("steps").is_some()) {
+            let (mut before, mut after) = Default::default();
+            let inner = within(
+                &format!("{path}/"),
+                old.block(earlier, &mut before),
+                new.block(Some(step), &mut after),
+                found,
+            );
+            changes.extend(Change::below(
+                &["steps", id],
+                earlier.map(without_steps).as_ref(),
+                Some(&without_steps(step)),
+            ));
+            changes.extend(inner.into_iter().map(|change| change.within(&["steps", id])));
+            continue;
+        } else if step.get("steps").is_some() {
+            within(
+                &format!("{path}/"),
+                Procedure::of(None),
+                new.block(Some(step), &mut Value::Null),
+                found,
+            );
+        }
         changes.extend(Change::below(&["steps", id], earlier, Some(step)));
         if new.used(id).present().is_some() {
             let inner = within(&format!("{path}/"), old.used(id), new.used(id), found);
@@ -103,7 +142,7 @@ pub(super) fn within(
         }
     }
     for step in old_steps.iter().filter(|step| !new_by_id.contains_key(id(step))) {
-        if step["requires_approval"] == true {
+        if has_gate(step) {
             let name = quote(&format!("{outer}{}", id(step)));
             found.raise(Topic::Gate, format!("step {name} is gone, and its gate with it"));
         }
@@ -123,6 +162,21 @@ fn id(step: &Value) -> &str {
     step["id"].as_str().unwrap_or_default()
 }
 
+fn without_steps(holder: &Value) -> Value {
+    Value::from_iter(
+        holder
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, _)| *key != "steps")
+            .map(|(key, value)| (key.clone(), value.clone())),
+    )
+}
+
+fn has_gate(step: &Value) -> bool {
+    step["requires_approval"] == true || items(&step["steps"]).iter().any(has_gate)
+}
+
 fn heading(old: &Value, new: &Value, found: &mut Concerns<'_>) {
     value::judge_all("parameter", &old["params"], &new["params"], found);
     if !old["lock"].is_null() && old["lock"] != new["lock"] {
@@ -140,6 +194,13 @@ fn heading(old: &Value, new: &Value, found: &mut Concerns<'_>) {
             format!("it needed profile {before}, and now runs at {after}"),
         );
     }
+    match [old, new].map(|side| side["auto_undo"] == true) {
+        [true, false] => {
+            found.raise(Topic::Safeguard, "a run that fails is no longer undone by itself")
+        }
+        [false, true] => found.raise(Topic::Write, "a run that fails is now undone by itself"),
+        _ => {}
+    }
     if old["draft"] == true && new["draft"] != true {
         found.raise(Topic::Safeguard, "it is no longer a draft, so it can be run");
     }
@@ -147,11 +208,11 @@ fn heading(old: &Value, new: &Value, found: &mut Concerns<'_>) {
 
 /// An embedded file is part of each step that can reach it.
 fn files(outer: &str, old: Procedure<'_>, new: Procedure<'_>, found: &mut Concerns<'_>) {
-    let (Some(old), Some(new)) = (old.record, new.record) else { return };
-    for step in &new.runbook().steps {
-        let changed = step.files_in_use().filter(|(name, text)| {
-            old.runbook().embedded.get(*name).is_some_and(|before| before != *text)
-        });
+    let (Some(old), Some(new)) = (old.runbook, new.runbook) else { return };
+    for step in &new.steps {
+        let changed = step
+            .files_in_use()
+            .filter(|(name, text)| old.embedded.get(*name).is_some_and(|before| before != *text));
         let changed = Vec::from_iter(changed.map(|(name, _)| name.as_str()));
         let topic = match step {
             _ if changed.is_empty() => continue,

@@ -2,9 +2,13 @@
 
 use runbooks_record::Knowledge;
 
-use super::cues::{self, among};
+use super::cues::{
+    among, {self},
+};
 use super::page::Code;
-use super::words::{self, Reading};
+use super::words::{
+    Reading, {self},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {

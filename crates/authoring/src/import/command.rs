@@ -4,9 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use runbooks_record::{Capability, Knowledge, Risk, describe, hole, text};
 
-use super::cues::{self, among};
+use super::cues::{
+    among, {self},
+};
 use super::values;
-use super::words::{self, Part, Reading, Slot};
+use super::words::{
+    Part, Reading, Slot, {self},
+};
 
 pub(super) type Word = Vec<Part>;
 

@@ -2,7 +2,9 @@
 
 use runbooks_record::{Knowledge, Problem, Risk, limits};
 
-use super::block::{self, Kind, Segment};
+use super::block::{
+    Kind, Segment, {self},
+};
 use super::command::{Meaning, Shell};
 use super::flow::{Act, Flow, Section, Step, Unit, append};
 use super::page::{Code, Page, Piece};

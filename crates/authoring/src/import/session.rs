@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::cues::{self, among};
+use super::cues::{
+    among, {self},
+};
 
 const SHELLS: &str = "sh bash zsh ash dash fish";
 const CONSOLES: &str = "psql mysql mariadb mongo mongosh sqlite3 cqlsh clickhouse-client irb python python3 node sftp ftp telnet";

@@ -3,7 +3,9 @@
 use runbooks_record::{Digest, Risk, Template, text};
 
 use super::command::Form;
-use super::cues::{self, among};
+use super::cues::{
+    among, {self},
+};
 use super::page::Page;
 use super::program::{Action, ESCALATE, Invocation, Program, Step, Target};
 use super::values::Value;

@@ -14,7 +14,7 @@ use askama::Template;
 use lanes::Lane;
 use runbooks_record::{Action, Ending, Runbook, Step};
 
-use super::routes::{Way, ways_out};
+use super::routes::{Way, places, ways_out};
 
 const BOX: i32 = 236;
 const PADDING: i32 = 12;
@@ -23,6 +23,7 @@ const LINE: i32 = 17;
 const ROW: i32 = 28;
 const GAP: i32 = 32;
 const MARGIN: i32 = 4;
+const FRAME: i32 = 6;
 const LONGEST_LABEL: i32 = 130;
 /// What a route needs besides its label: the arrowhead, and some air.
 const LABEL_ROOM: i32 = 24;
@@ -38,7 +39,7 @@ pub struct Flow<'a> {
     height: i32,
     tags_at: i32,
     tag_width: i32,
-    marks: HashMap<&'a str, Mark>,
+    marks: HashMap<String, Mark>,
 }
 
 /// What a run has made of a step.
@@ -51,6 +52,7 @@ pub struct Mark {
 
 struct Node<'a> {
     step: &'a Step,
+    path: String,
     top: i32,
     height: i32,
     /// The title's lines, each with its baseline.
@@ -78,23 +80,25 @@ fn ending(step: &Step) -> Option<Ending> {
 
 impl<'a> Flow<'a> {
     pub fn of(runbook: &'a Runbook) -> Self {
-        let steps = &runbook.steps;
+        let steps = runbook.written_steps();
         let endings: HashMap<&str, Ending> =
-            steps.iter().filter_map(|step| Some((step.id.as_str(), ending(step)?))).collect();
-        let mut column: Vec<(&Step, Vec<Way<'_>>)> = Vec::new();
-        for (index, step) in steps.iter().enumerate() {
-            let follows = column.last().is_none_or(|(_, ways)| way_down(ways, step).is_some());
+            steps.iter().filter_map(|(path, step)| Some((path.as_str(), ending(step)?))).collect();
+        let mut column: Vec<(&Step, String, Vec<Way<'_>>)> = Vec::new();
+        for (among, prefix, index) in places(runbook) {
+            let step = &among.steps[index];
+            let path = format!("{prefix}{}", step.id);
+            let follows = column.last().is_none_or(|(.., ways)| way_down(ways, &path).is_some());
             if follows || ending(step).is_none() {
-                column.push((step, ways_out(runbook, index)));
+                column.push((step, path, ways_out(among, &prefix, index)));
             }
         }
 
         let (mut nodes, mut top) = (Vec::new(), MARGIN);
         let mut column = column.into_iter().peekable();
-        while let Some((step, mut ways)) = column.next() {
-            let down = column.peek().and_then(|(below, _)| way_down(&ways, below));
+        while let Some((step, path, mut ways)) = column.next() {
+            let down = column.peek().and_then(|(_, below, _)| way_down(&ways, below));
             let down = down.map(|at| ways.remove(at));
-            let node = Node::at(top, step, down, ways, &endings);
+            let node = Node::at(top, step, path, down, ways, &endings);
             top += node.height + GAP;
             nodes.push(node);
         }
@@ -107,20 +111,32 @@ impl<'a> Flow<'a> {
 
         let mut departures: BTreeMap<&str, Vec<_>> = BTreeMap::new();
         for jump in jumps() {
-            departures.entry(jump.way.to).or_default().push((jump.y, jump.way.kind));
+            departures.entry(&jump.way.to).or_default().push((jump.y, jump.way.kind));
         }
         let arrivals = nodes.iter().filter_map(|node| {
-            Some((node.body_top() + ROW / 2, departures.remove(node.step.id.as_str())?))
+            Some((node.body_top() + ROW / 2, departures.remove(node.path.as_str())?))
         });
         let lanes = lanes::assign(arrivals, -jumps().map(room).max().unwrap_or(0));
-        let left = lanes.iter().map(|lane| lane.x).min().unwrap_or(0) - MARGIN;
-        let (width, height) = (tags_at + tag_width + MARGIN - left, top - GAP + MARGIN);
+        let left = lanes.iter().map(|lane| lane.x).min().unwrap_or(-FRAME) - MARGIN;
+        let (width, height) = (tags_at + tag_width + MARGIN - left, top - GAP + FRAME + MARGIN);
         Self { nodes, lanes, left, width, height, tags_at, tag_width, marks: HashMap::new() }
     }
 
-    /// `marks` are by step id.
-    pub fn marked(self, marks: HashMap<&'a str, Mark>) -> Self {
+    /// `marks` are by the steps' paths.
+    pub fn marked(self, marks: HashMap<String, Mark>) -> Self {
         Self { marks, ..self }
+    }
+
+    /// The top and the height of a frame around each block's steps.
+    fn blocks(&self) -> impl Iterator<Item = (i32, i32)> {
+        self.nodes.iter().filter_map(|block| {
+            let mut inside = self.nodes.iter().filter(|node| {
+                node.path.strip_prefix(&block.path).is_some_and(|rest| rest.starts_with('/'))
+            });
+            let first = inside.next()?;
+            let last = inside.next_back().unwrap_or(first);
+            Some((first.top - FRAME, last.top + last.height - first.top + 2 * FRAME))
+        })
     }
 
     fn mark(&self, step: &str) -> Option<Mark> {
@@ -128,14 +144,15 @@ impl<'a> Flow<'a> {
     }
 }
 
-fn way_down(ways: &[Way<'_>], below: &Step) -> Option<usize> {
-    ways.iter().position(|way| !way.is_mishap() && way.to == below.id)
+fn way_down(ways: &[Way<'_>], below: &str) -> Option<usize> {
+    ways.iter().position(|way| !way.is_mishap() && way.to == below)
 }
 
 impl<'a> Node<'a> {
     fn at(
         top: i32,
         step: &'a Step,
+        path: String,
         down: Option<Way<'a>>,
         aside: Vec<Way<'a>>,
         endings: &HashMap<&str, Ending>,
@@ -155,8 +172,12 @@ impl<'a> Node<'a> {
         let arrow =
             |way: Way<'a>, y| Arrow { label: measure::clip(way.label, LONGEST_LABEL), way, y };
         for way in aside {
-            if let Some(&ending) = endings.get(way.to) {
-                let text = format!("{} {}", sign(ending), measure::clip(way.to, LONGEST_LABEL));
+            if let Some(&ending) = endings.get(&*way.to) {
+                let text = format!(
+                    "{} {}",
+                    sign(ending),
+                    measure::clip(runbooks_record::file_name(&way.to), LONGEST_LABEL)
+                );
                 tags.push((arrow(way, right + ROW / 2 + 2), Tag { ending, text }));
                 right += ROW;
             } else {
@@ -166,7 +187,7 @@ impl<'a> Node<'a> {
         }
         let bottom = (caption.0 + PADDING).max(right + 4).max(left);
         let down = down.map(|way| arrow(way, bottom));
-        Self { step, top, height: bottom - top, lines, caption, down, tags, jumps }
+        Self { step, path, top, height: bottom - top, lines, caption, down, tags, jumps }
     }
 
     fn body_top(&self) -> i32 {
@@ -177,6 +198,7 @@ impl<'a> Node<'a> {
         match ending(self.step) {
             Some(ending) => ending.word(),
             None if self.step.is_gated() => "gated",
+            None if self.step.is_undo => "plain undoing",
             None => "plain",
         }
     }
@@ -196,9 +218,11 @@ fn caption(step: &Step) -> String {
         (Action::Run(_) | Action::Shell(_) | Action::Script(_) | Action::Tool(_), Some(risk)) => {
             risk.to_string()
         }
+        (Action::Steps(_), _) => format!("for each, {}", step.highest_risk()),
         (Action::Use(used), _) => format!("use, {}", used.record.risk()),
         (action, Some(risk)) => format!("{}, {risk}", action.key()),
         (action, None) => action.key().into(),
     };
+    let what = if step.is_undo { format!("undo, {what}") } else { what };
     if step.title.is_some() { format!("{what} · {}", step.id) } else { what }
 }

@@ -5,6 +5,7 @@ use runbooks_catalog::{Entry, UpstreamState, index};
 use runbooks_record::{Problem, Runbook, Trust};
 
 use super::flow::Flow;
+use super::routes::places;
 use super::step::StepCard;
 use super::{Frame, emit_page, markdown};
 use crate::Emit;
@@ -45,7 +46,7 @@ impl Page<'_> {
     }
 
     fn folder_of(&self, entry: &Entry) -> String {
-        let Runbook { publisher, slug, version, .. } = entry.record.runbook();
+        let Runbook { publisher, slug, version, .. } = &**entry.record.runbook();
         if self.is_latest(entry) {
             format!("runbooks/{publisher}/{slug}/")
         } else {
@@ -62,7 +63,9 @@ impl Page<'_> {
     }
 
     fn steps(&self) -> impl Iterator<Item = StepCard<'_>> {
-        (0..self.runbook.steps.len()).map(|at| StepCard::of(self.runbook, at, self.frame.root))
+        places(self.runbook)
+            .into_iter()
+            .map(|(among, prefix, at)| StepCard::of(among, &prefix, at, self.frame.root))
     }
 
     /// The flags of the command that runs it, less `--catalog`, which only the browser knows.
@@ -79,7 +82,12 @@ impl Page<'_> {
     /// The runbooks that it uses and that are trusted no further than it is.
     fn weakest_used(&self) -> impl Iterator<Item = &Runbook> {
         let weakest = |used: &&Entry| used.standing.trust == self.entry.standing.trust;
-        self.entry.used.iter().map(AsRef::as_ref).filter(weakest).map(|used| used.record.runbook())
+        self.entry
+            .used
+            .iter()
+            .map(AsRef::as_ref)
+            .filter(weakest)
+            .map(|used| &**used.record.runbook())
     }
 
     fn upstream_link(&self) -> Option<&str> {

@@ -13,13 +13,20 @@ use super::routes::{Way, ways_out};
 pub(super) struct StepCard<'a> {
     runbook: &'a Runbook,
     step: &'a Step,
+    prefix: String,
     ways: Vec<Way<'a>>,
     root: &'a str,
 }
 
 impl<'a> StepCard<'a> {
-    pub(super) fn of(runbook: &'a Runbook, index: usize, root: &'a str) -> Self {
-        Self { runbook, step: &runbook.steps[index], ways: ways_out(runbook, index), root }
+    pub(super) fn of(runbook: &'a Runbook, prefix: &str, index: usize, root: &'a str) -> Self {
+        Self {
+            runbook,
+            step: &runbook.steps[index],
+            prefix: prefix.into(),
+            ways: ways_out(runbook, prefix, index),
+            root,
+        }
     }
 
     fn body(&self) -> Option<String> {
@@ -50,7 +57,10 @@ impl<'a> StepCard<'a> {
             step.timeout.as_ref().map(|timeout| format!("times out after {timeout}")),
             retry,
             step.max_visits.map(|visits| format!("up to {visits} visits")),
-            step.delay.as_ref().map(|delay| format!("{delay} between items")),
+            step.has_child_runs().then(|| step.pace(None)),
+            step.delay.as_ref().map(|delay| {
+                format!("{delay} between {}", if step.waves.is_empty() { "items" } else { "waves" })
+            }),
             step.approval_timeout
                 .as_ref()
                 .map(|timeout| format!("the gate closes after {timeout}")),

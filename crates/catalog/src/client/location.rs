@@ -8,7 +8,9 @@ use std::time::Duration;
 use runbooks_record::{Code, Problem};
 
 use crate::files;
-use crate::http::{self, Miss};
+use crate::http::{
+    Miss, {self},
+};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use runbooks_record::json::{self, Raw};
+use runbooks_record::json::{
+    Raw, {self},
+};
 use serde::de::{DeserializeOwned, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 

@@ -2,26 +2,27 @@
 
 use std::path::Path;
 
-use runbooks_record::document::{self, Node, Reader};
-use runbooks_record::{Finding, Runbook, Step};
+use runbooks_record::document::{
+    Node, Reader, {self},
+};
+use runbooks_record::{Finding, Runbook, Step, step_nodes};
 
 use super::{Content, Kind, Registry, UNDEFINED_TOOL};
 use crate::Client;
 
 /// `source` is the text of `runbook`, which lies in the tree at `root`.
 pub(crate) fn check_tool_steps(root: &Path, runbook: &Runbook, source: &str) -> Vec<Finding> {
-    if runbook.steps.iter().all(|step| step.tool().is_none()) {
+    if runbook.written_steps().iter().all(|(_, step)| step.tool().is_none()) {
         return Vec::new();
     }
     let mut client = Client::for_author(None);
     let mut registry = Registry::new(root, &mut client);
     let mut reader = Reader::default();
-    let written = document::read(source.as_bytes(), |_, root| Some(root.at("steps").clone()));
-    for (index, step) in runbook.steps.iter().enumerate() {
-        written
-            .value
-            .iter()
-            .for_each(|steps| check(&mut registry, &mut reader, step, steps.nth(index)));
+    let written = document::read(source.as_bytes(), |_, root| Some(root.clone()));
+    for ((_, step), node) in
+        runbook.written_steps().into_iter().zip(written.value.iter().flat_map(step_nodes))
+    {
+        check(&mut registry, &mut reader, step, node);
     }
     reader.finish()
 }

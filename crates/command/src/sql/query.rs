@@ -7,7 +7,9 @@ use sqlparser::ast::{
     CopyTarget, Expr, ObjectName, Query, Select, Statement, TableFactor, Visit, Visitor,
     visit_expressions,
 };
-use sqlparser::dialect::{self, MySqlDialect, PostgreSqlDialect};
+use sqlparser::dialect::{
+    MySqlDialect, PostgreSqlDialect, {self},
+};
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Token, Tokenizer};
 

@@ -22,7 +22,9 @@ use super::{Shared, runs};
 use crate::Service;
 use crate::fault::{Fault, blocking};
 use crate::limits::{Place, Places};
-use crate::people::{self, Person};
+use crate::people::{
+    Person, {self},
+};
 
 const POLL: Duration = Duration::from_millis(250);
 /// Keeps a proxy from closing a quiet stream, and finds a reader that has gone.

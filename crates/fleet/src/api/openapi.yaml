@@ -51,6 +51,8 @@ paths:
         - {name: state, in: query, schema: {$ref: '#/components/schemas/State'}}
         - &by-runner {name: runner, in: query, schema: {type: string}}
         - {name: open, in: query, description: Only runs that have not ended., schema: {type: boolean}}
+        - {name: parent, in: query, description: Only the children of this run., schema: {type: string}}
+        - {name: children, in: query, description: Child runs too., schema: {type: boolean}}
         - &limit {$ref: '#/components/parameters/Limit'}
         - &after {$ref: '#/components/parameters/After'}
       responses:
@@ -213,6 +215,13 @@ paths:
     post:
       operationId: resume
       summary: Go on with one of the service's interrupted runs. Needs `operate`.
+      responses: *report
+
+  /runs/{run}/undo:
+    parameters: *run
+    post:
+      operationId: undo
+      summary: Undo one of the service's runs that has ended or stopped. The report is that of the run which undoes it. Needs `operate`.
       responses: *report
 
   /runners:
@@ -378,6 +387,9 @@ components:
         entries: {type: integer, description: The length of its journal.}
         started_at: &time {type: string, format: date-time}
         changed_at: *time
+        parent: {type: [string, 'null'], description: The run that it is an item of.}
+        item: *maybe-text
+        undoes: {type: [string, 'null'], description: The run whose writes it undoes.}
 
     Report:
       type: object
@@ -408,6 +420,15 @@ components:
         writes: *attempts
         unverified: *texts
         calls: &objects {type: array, items: *object}
+        outputs: *object
+        parent: *maybe-text
+        item: *maybe-text
+        children: *objects
+        not_started: *texts
+        undoable: *texts
+        stays: *objects
+        undoes: *maybe-text
+        undone_by: *maybe-text
         usage: {type: [object, 'null']}
         approvals: &decided {type: array, items: {$ref: '#/components/schemas/Decided'}}
         resolutions: *decided
@@ -463,6 +484,7 @@ components:
         kind: {enum: [approval, task, choice, doubt, stop]}
         work: {type: [object, 'null'], description: What would run or is in doubt.}
         evidence: *objects
+        gates: {type: array, items: *object, description: The gates of child runs that it stands for.}
         text: *text
         captures: *object
         options: *texts

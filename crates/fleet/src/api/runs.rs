@@ -25,6 +25,9 @@ use crate::{Service, actions};
 pub(super) struct Wanted {
     state: Option<supervisor::State>,
     runner: Option<String>,
+    parent: Option<String>,
+    #[serde(default)]
+    children: bool,
     #[serde(default)]
     open: bool,
     #[serde(default)]
@@ -51,6 +54,8 @@ fn page(service: &Service, wanted: &Wanted, gated: bool) -> Result<Page, Fault> 
         open: wanted.open,
         gated,
         runner: wanted.runner.as_deref(),
+        parent: wanted.parent.as_deref(),
+        with_children: wanted.children,
         after: wanted
             .after
             .as_deref()
@@ -267,4 +272,12 @@ pub(super) async fn resume(
     Named(run): Named,
 ) -> Reply<Report> {
     blocking(&service, move |service| actions::resume(service, &person, &run)).await.map(Json)
+}
+
+pub(super) async fn undo(
+    State(service): Shared,
+    person: Person,
+    Named(run): Named,
+) -> Reply<Report> {
+    blocking(&service, move |service| actions::undo(service, &person, &run)).await.map(Json)
 }

@@ -124,6 +124,21 @@ pub(super) fn resume(visit: &Visit<'_>) -> Acted {
     unless_done(visit, actions::resume(visit.service, visit.person(), visit.name), is_done)
 }
 
+/// A second tap finds the undo that the first began, and begins no other.
+pub(super) fn undo(visit: &Visit<'_>) -> Acted {
+    let begun =
+        || Ok::<_, Fault>(visit.service.runs.find(visit.name)?.run().undone_by().map(String::from));
+    if let Some(undo) = begun()? {
+        return to_run(&undo);
+    }
+    match actions::undo(visit.service, visit.person(), visit.name) {
+        Ok(report) => to_run(&report.run.unwrap_or_default()),
+        Err(fault) => {
+            to_run(&begun()?.filter(|_| fault.status == StatusCode::CONFLICT).ok_or(fault)?)
+        }
+    }
+}
+
 fn unless_done<T>(
     visit: &Visit<'_>,
     acted: Result<T, Fault>,

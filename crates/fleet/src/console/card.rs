@@ -65,8 +65,8 @@ impl<'a> Card<'a> {
     }
 
     fn title(&self) -> String {
-        let title = self.run.step().title.as_deref().map(|title| self.run.prose(title));
-        text::escape_line(&title.unwrap_or_else(|| self.run.position())).into()
+        let (step, title) = self.run.asked_about();
+        text::escape_line(&title.unwrap_or(step)).into()
     }
 
     /// Also for a `choose` that has stopped the run.
@@ -85,7 +85,9 @@ impl<'a> Card<'a> {
 }
 
 pub(super) fn asked_values(run: &Run) -> impl Iterator<Item = (&String, &Capture)> {
-    let is_asked = run.state() != State::Ended && !run.open().is_some_and(Gate::is_about_a_call);
+    let is_asked = run.state() != State::Ended
+        && !run.step().has_child_runs()
+        && !run.open().is_some_and(Gate::is_about_a_call);
     run.step().capture.iter().filter(move |_| is_asked)
 }
 

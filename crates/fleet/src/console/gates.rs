@@ -6,7 +6,9 @@ use runbooks_supervisor::{Question, Run, State};
 
 use super::card::Card;
 use super::frame::Frame;
-use super::reply::{self, Reply};
+use super::reply::{
+    Reply, {self},
+};
 use super::visit::Visit;
 use crate::fault::Fault;
 

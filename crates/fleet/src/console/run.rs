@@ -7,14 +7,17 @@ use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use runbooks_authoring::site::{Flow, Mark};
 use runbooks_record::{Digest, text};
-use runbooks_store::{Error, Ledger, LiveOutput, now};
+use runbooks_store::{Error, Filter, Ledger, LiveOutput, now};
 use runbooks_supervisor::report::{CallReport, DecidedBy, Report, StepOutcome, StepReport};
 use runbooks_supervisor::{Event, Run, State};
 
 use super::card::Card;
 use super::form::LONGEST_REASON;
 use super::frame::Frame;
-use super::reply::{self, Reply};
+use super::grid::Grid;
+use super::reply::{
+    Reply, {self},
+};
 use super::visit::Visit;
 use super::words;
 
@@ -32,12 +35,20 @@ struct Page<'a> {
     version: String,
     card: Option<Card<'a>>,
     flow: Flow<'a>,
+    grids: Vec<Grid<'a>>,
     attempts: Vec<Attempt<'a>>,
     calls: &'a [CallReport],
     decisions: Vec<Decided<'a>>,
 }
 
 impl Page<'_> {
+    /// A run that has only stopped is ended first.
+    fn offers_undo(&self) -> bool {
+        let is_at_rest = self.run.state() == State::Ended
+            || (self.run.state() == State::Interrupted && self.report.undoes.is_none());
+        is_at_rest && self.run.check_undo().is_ok()
+    }
+
     /// An agent's last words are recorded just after the end.
     fn has_just_ended(&self) -> bool {
         self.report.ended_at.is_some_and(|at| now().wall.duration_since(at).as_secs() < 3)
@@ -67,9 +78,11 @@ pub(super) fn show(visit: &Visit<'_>) -> Reply {
     let runs = &visit.service.runs;
     let status = runs.store().find(visit.name)?;
     let LiveOutput { step, output } = runs.store().live_output(&status.run)?.unwrap_or_default();
+    let children = runs.store().list(Filter { parent: Some(&status.run), ..Filter::default() })?;
+    let entries = children.iter().chain([&status]).map(|it| it.entries).sum::<u64>();
     let version = Digest::of(format!(
-        "{} {output} {:?} {}",
-        status.entries, visit.browser.policy_problem, visit.session.form_token
+        "{entries} {output} {:?} {}",
+        visit.browser.policy_problem, visit.session.form_token
     ))
     .hex();
     if visit.fields.get("seen") == version {
@@ -92,7 +105,8 @@ pub(super) fn show(visit: &Visit<'_>) -> Reply {
         standing: runs.store().find(&status.run)?.standing(),
         version,
         card: Card::of(frame, run),
-        flow: Flow::of(run.start().record.runbook()).marked(marks(run, &run.position())),
+        flow: Flow::of(run.start().record.runbook()).marked(marks(run)),
+        grids: Grid::all(runs, run, &children)?,
         attempts,
         calls: &report.calls[report.calls.len().saturating_sub(LATEST)..],
         decisions: decisions(report),
@@ -134,7 +148,7 @@ fn attempts<'a>(ledger: &'a Ledger) -> Result<Vec<Attempt<'a>>, Error> {
     Ok(attempts)
 }
 
-fn marks<'a>(run: &'a Run, position: &str) -> HashMap<&'a str, Mark> {
+pub(super) fn marks(run: &Run) -> HashMap<String, Mark> {
     let mark = |outcome: StepOutcome| {
         let sign = match outcome {
             StepOutcome::Running => '›',
@@ -146,19 +160,23 @@ fn marks<'a>(run: &'a Run, position: &str) -> HashMap<&'a str, Mark> {
         };
         Mark { word: outcome.word(), sign }
     };
-    let history = run.steps().iter().map(|step| (step.id.as_str(), mark(step.outcome)));
+    let history = run.steps().iter().map(|step| (step.id.clone(), mark(step.outcome)));
     let mut marks = HashMap::from_iter(history);
-    // Inside a used runbook, the picture has only the step that uses it.
-    let outermost = position.split('/').next().unwrap_or_default();
-    let steps = &run.start().record.runbook().steps;
-    if let Some(id) = steps.iter().map(|step| step.id.as_str()).find(|id| *id == outermost) {
+    // The steps around the current one stand as it does. Of a used runbook, the picture has only those.
+    let position = run.position();
+    let around = position.match_indices('/').map(|(end, _)| &position[..end]);
+    for path in around.chain([&*position]) {
         let here = match run.state() {
             State::Running => mark(StepOutcome::Running),
             State::Waiting => Mark { word: "waiting", sign: '…' },
             State::InDoubt => mark(StepOutcome::InDoubt),
-            _ => marks.get(id).copied().unwrap_or(mark(StepOutcome::Interrupted)),
+            _ => marks
+                .get(path)
+                .or(marks.get(&position))
+                .copied()
+                .unwrap_or(mark(StepOutcome::Interrupted)),
         };
-        marks.insert(id, here);
+        marks.insert(path.into(), here);
     }
     marks
 }

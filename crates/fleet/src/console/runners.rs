@@ -7,7 +7,9 @@ use runbooks_store::{Filter, Status, TriggerRecord, random_word};
 
 use super::form::{Field, LONGEST_REASON};
 use super::frame::Frame;
-use super::reply::{self, Reply};
+use super::reply::{
+    Reply, {self},
+};
 use super::visit::Visit;
 use super::words;
 use crate::fault::Fault;

@@ -6,7 +6,9 @@ use runbooks_store::{Filter, Status};
 use runbooks_supervisor::State;
 
 use super::frame::Frame;
-use super::reply::{self, Reply};
+use super::reply::{
+    Reply, {self},
+};
 use super::visit::Visit;
 use super::words;
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use runbooks_runtime::{Notice, Operator};
+use runbooks_runtime::{ItemNews, Notice, Operator};
 use runbooks_supervisor::{Cause, Run};
 
 use crate::Service;
@@ -39,6 +39,14 @@ impl<'a> Watcher<'a> {
         }
     }
 
+    fn keep(&mut self, bytes: &[u8]) {
+        self.output.extend(bytes);
+        let excess = self.output.len().saturating_sub(SHOWN_BYTES);
+        self.output.drain(..excess);
+        self.left_out += excess;
+        self.has_news = true;
+    }
+
     fn share(&mut self, run: &Run) {
         let mut output = String::from_utf8_lossy(&self.output);
         if self.left_out > 0 {
@@ -67,12 +75,11 @@ impl Operator for Watcher<'_> {
             self.withdraw();
         }
         match notice {
-            Notice::Output(_, bytes) => {
-                self.output.extend(bytes);
-                let excess = self.output.len().saturating_sub(SHOWN_BYTES);
-                self.output.drain(..excess);
-                self.left_out += excess;
-                self.has_news = true;
+            Notice::Output(_, bytes) => self.keep(bytes),
+            Notice::Item(_, item, ItemNews::Output(_, bytes)) => {
+                String::from_utf8_lossy(bytes)
+                    .lines()
+                    .for_each(|line| self.keep(format!("{item} │ {line}\n").as_bytes()));
             }
             Notice::Warning(warning) => tracing::warn!(run = self.run, "{warning}"),
             _ => {}

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use runbooks_record::json::{self, Raw};
+use runbooks_record::json::{
+    Raw, {self},
+};
 use serde_json::Value;
 
 /// Far more than any API puts beside its list.

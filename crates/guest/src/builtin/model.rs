@@ -15,7 +15,9 @@ use tokio::time::{sleep, timeout};
 
 use super::say;
 use super::stream::{Broken, Parser, Reply};
-use crate::client::{self, Client};
+use crate::client::{
+    Client, {self},
+};
 use crate::protocol;
 
 const API_VERSION: &str = "2023-06-01";

@@ -13,7 +13,9 @@ use super::stream::Reply;
 use super::{bash, files, names, say};
 use crate::WORK;
 use crate::client::Client;
-use crate::protocol::{self, Assignment, ListedTool, OwnCall, OwnResult, ToolReply, ToolRequest};
+use crate::protocol::{
+    Assignment, ListedTool, OwnCall, OwnResult, ToolReply, ToolRequest, {self},
+};
 
 const OWN: [&str; 5] = ["bash", "read_file", "write_file", "skill", FINISH];
 const FINISH: &str = "finish";

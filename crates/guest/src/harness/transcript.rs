@@ -1,6 +1,8 @@
 //! Claude Code's `stream-json` output, as lines for a person.
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 
 use runbooks_record::text;
 use serde_json::Value;

@@ -4,14 +4,13 @@ use runbooks_command::Knowledge;
 
 use super::Subject;
 use crate::document::{Node, Reader};
-use crate::{
-    Action, Assessment, Capability, Draft, Finding, Kind, Name, Severity, Step, Template, text,
-};
+use crate::{Action, Assessment, Capability, Draft, Finding, Name, Severity, Step, Template, text};
 
 pub(super) fn check(reader: &mut Reader, subject: &Subject<'_>) {
     let knowledge = Knowledge::default();
     for (_, step, node) in subject.steps() {
-        secrets(reader, step, node);
+        let path = &subject.path(step);
+        secrets(reader, path, step, node);
         host(reader, step, node);
         scope(reader, step, node);
         let place = node.at(step.action.key());
@@ -42,7 +41,7 @@ pub(super) fn check(reader: &mut Reader, subject: &Subject<'_>) {
         } else {
             Severity::Error
         };
-        claims(reader, severity, step, &draft.assessment, node);
+        claims(reader, severity, path, step, &draft.assessment, node);
         privilege(reader, severity, step, &draft, node);
     }
 }
@@ -103,6 +102,7 @@ fn is_readable(reader: &mut Reader, step: &Step, node: &Node) -> bool {
 fn claims(
     reader: &mut Reader,
     severity: Severity,
+    path: &str,
     step: &Step,
     assessment: &Assessment,
     node: &Node,
@@ -123,6 +123,7 @@ fn claims(
                 "undeclared-program",
                 node.at(step.action.key()).nth(0),
                 message,
+                path,
                 step,
                 &missing,
             )
@@ -162,37 +163,26 @@ fn lacking(
     code: &'static str,
     node: &Node,
     message: String,
+    path: &str,
     step: &Step,
     missing: &[&Capability],
 ) -> Finding {
     let all: Vec<&str> =
         step.capabilities.iter().chain(missing.iter().copied()).map(Capability::as_str).collect();
     let fix = format!("write `capabilities: [{}]` on this step", all.join(", "));
-    let lacking = Some(Box::new((step.id.clone(), missing.iter().copied().cloned().collect())));
+    let lacking = Some(Box::new((path.into(), missing.iter().copied().cloned().collect())));
     Finding { lacking, ..Finding::error(code, node.span.clone(), message, fix) }
 }
 
 /// Whether the author has limited what the value can be. A name that does not exist is reported elsewhere.
 fn is_constrained(subject: &Subject<'_>, step: &Step, name: &Name) -> bool {
-    let spec = match name {
-        Name::Param(name) => subject.runbook.params.get(name),
-        Name::Captured { step, name } => {
-            subject.step_named(step).and_then(|step| Some(&step.capture.get(name)?.spec))
-        }
-        Name::Item => {
-            let mut sources =
-                step.for_each.iter().flat_map(|items| items.templates()).flat_map(Template::names);
-            return sources
-                .all(|source| *source == Name::Item || is_constrained(subject, step, source));
-        }
-        Name::RunId | Name::RunDir | Name::RunFiles | Name::LastSuccessAt | Name::Secret(_) => None,
-    };
-    spec.is_none_or(|spec| {
-        spec.is_constrained() || matches!(spec.kind, Kind::Integer | Kind::Boolean)
-    })
+    match name {
+        Name::Item => subject.runbook.constrains_item(step) != Some(false),
+        name => subject.runbook.shape(name).is_none_or(|shape| shape.is_safe_as_code()),
+    }
 }
 
-fn secrets(reader: &mut Reader, step: &Step, node: &Node) {
+fn secrets(reader: &mut Reader, path: &str, step: &Step, node: &Node) {
     for (key, template) in step
         .env
         .values()
@@ -207,7 +197,14 @@ fn secrets(reader: &mut Reader, step: &Step, node: &Node) {
             {
                 let message =
                     format!("`{}` reads `{name}`, which is not among its capabilities", step.id);
-                reader.push(lacking("undeclared-secret", node.at(key), message, step, &[&needed]));
+                reader.push(lacking(
+                    "undeclared-secret",
+                    node.at(key),
+                    message,
+                    path,
+                    step,
+                    &[&needed],
+                ));
             }
         }
     }
@@ -215,14 +212,14 @@ fn secrets(reader: &mut Reader, step: &Step, node: &Node) {
 
 fn host(reader: &mut Reader, step: &Step, node: &Node) {
     let Some(host) = &step.host else { return };
-    if format!("ssh:{}", host.with_stand_in("x")).parse::<Capability>().is_err() {
+    if Capability::of_host(&host.with_stand_in("x")).is_none() {
         let fix =
             "write `name` or `user@name`; a port or an IPv6 address goes in the ssh configuration";
         reader.error("invalid-value", node.at("host"), "that is not a host's name", fix);
     } else if host.literal().is_none()
         && !step.capabilities.iter().any(|c| c.as_str().starts_with("ssh:"))
     {
-        let fix = "add `ssh:HOST` to its capabilities for each host that it may be";
+        let fix = "add `ssh:HOST` to its capabilities for each host that it may be, or a pattern such as `ssh:web*`";
         reader.error(
             "undeclared-program",
             node.at("host"),

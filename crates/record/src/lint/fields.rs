@@ -22,7 +22,7 @@ pub(super) fn check(reader: &mut Reader, subject: &Subject<'_>) {
 fn companions(reader: &mut Reader, step: &Step, node: &Node) {
     let mut needs = |key: &str, present: bool, companion: &str, is_error: bool| {
         let Some(place) = node.get(key).filter(|_| !present) else { return };
-        if reader.is_flawed(node, companion.trim_end_matches(": true")) {
+        if reader.is_flawed(node, companion.split(':').next().unwrap_or_default()) {
             return;
         }
         let message = format!("`{key}` has no effect without `{companion}`");
@@ -35,7 +35,16 @@ fn companions(reader: &mut Reader, step: &Step, node: &Node) {
     };
     needs("recheck", step.is_gated() || step.recheck.is_empty(), "requires_approval: true", true);
     needs("approval_timeout", step.is_gated(), "requires_approval: true", false);
-    needs("delay", step.for_each.is_some(), "for_each", true);
+    for key in ["steps", "waves", "max_failures", "max_parallel", "delay"] {
+        needs(key, step.for_each.is_some(), "for_each", true);
+    }
+    // Without it, each wave is one item.
+    needs(
+        "max_parallel",
+        step.for_each.is_none() || !step.waves.is_empty(),
+        "waves: [100%]",
+        false,
+    );
     needs("on_unmet", node.get("expect").is_some(), "expect", false);
 }
 

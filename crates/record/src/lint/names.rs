@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use super::Subject;
 use crate::document::{Node, Reader};
-use crate::{Action, Items, Kind, Name, Step, Template};
+use crate::{Action, FAILED, Items, Kind, Name, SUCCEEDED, Step, Template};
 
 /// Where a name is used.
 #[derive(Clone, Copy)]
 struct Place<'a> {
     node: &'a Node,
-    step: usize,
+    /// Absent for an output, which comes after every step.
+    step: Option<usize>,
     has_item: bool,
     /// `expect` is judged after the step's own captures.
     sees_own_captures: bool,
@@ -20,39 +21,37 @@ struct Place<'a> {
 
 struct Names<'a> {
     subject: &'a Subject<'a>,
-    /// The steps that can follow each capturing step.
-    after: HashMap<usize, Vec<bool>>,
+    /// The steps that can follow each step that gives a value, by the depth of its block and its place there.
+    after: HashMap<(usize, usize), Vec<bool>>,
 }
 
 pub(super) fn check(reader: &mut Reader, subject: &Subject<'_>) {
     let mut names = Names { subject, after: HashMap::new() };
+    let at = |node| Place {
+        node,
+        step: None,
+        has_item: false,
+        sees_own_captures: false,
+        takes_secrets: false,
+    };
     for name in subject.runbook.lock.iter().flat_map(Template::names) {
         let node = subject.root.at("lock");
-        if matches!(name, Name::Param(_)) {
-            names.kind(
-                reader,
-                name,
-                Place {
-                    node,
-                    step: 0,
-                    has_item: false,
-                    sees_own_captures: false,
-                    takes_secrets: false,
-                },
-            );
+        if matches!(name, Name::Param(_) | Name::Group(_)) {
+            names.kind(reader, name, at(node));
         } else {
             let message =
                 format!("the lock is taken before the run starts, so it cannot use `{name}`");
-            reader.error("unknown-name", node, message, "build its name from parameters");
+            reader.error("unknown-name", node, message, "build its name from parameters or groups");
+        }
+    }
+    for (output, template) in &subject.runbook.outputs {
+        for name in template.names() {
+            names.kind(reader, name, at(subject.root.at("outputs").at(output)));
         }
     }
     for (index, step, node) in subject.steps() {
-        let has_item = step.for_each.is_some();
-        names.step(
-            reader,
-            step,
-            Place { node, step: index, has_item, sees_own_captures: false, takes_secrets: false },
-        );
+        let has_item = subject.runbook.constrains_item(step).is_some();
+        names.step(reader, step, Place { step: Some(index), has_item, ..at(node) });
     }
 }
 
@@ -89,7 +88,7 @@ impl Names<'_> {
                 let args = node.at("tool").at("args");
                 templates.extend(tool.templates().into_iter().map(|text| (text, args)));
             }
-            Action::Shell(_) | Action::End(_) => {}
+            Action::Shell(_) | Action::Steps(_) | Action::End(_) => {}
         }
         templates.extend(step.host.iter().map(|host| (host, node.at("host"))));
         templates.extend(step.cwd.iter().map(|cwd| (cwd, node.at("cwd"))));
@@ -123,7 +122,11 @@ impl Names<'_> {
             }
         }
         if let Some(items) = &step.for_each {
-            self.items(reader, items, Place { has_item: false, ..at(node.at("for_each")) });
+            self.items(
+                reader,
+                items,
+                Place { has_item: step.outer_item.is_some(), ..at(node.at("for_each")) },
+            );
         }
     }
 
@@ -176,9 +179,11 @@ impl Names<'_> {
                 })
             }
             Name::Captured { step, name } => self.captured(reader, step, name, place),
+            Name::Group(_) => Ok(Kind::List),
             Name::Item if !place.has_item => Err((
                 "there is no `item` here".into(),
-                "use it in a step that has `for_each`".into(),
+                "use it in a step that has `for_each`, in a block, or in the undo of such a step"
+                    .into(),
             )),
             Name::Secret(_) if !place.takes_secrets => Err((
                 format!("`{name}` would be exposed here"),
@@ -207,22 +212,76 @@ impl Names<'_> {
         name: &str,
         place: Place<'_>,
     ) -> Result<Kind, (String, String)> {
-        let subject = self.subject;
-        let source = subject.graph.index_of(id).ok_or_else(|| subject.no_such_step(reader, id))?;
-        let captures = &subject.runbook.steps[source].capture;
-        let capture = captures.get(name).ok_or_else(|| {
-            let declare = || format!("add `{name}: {{type: string}}` under its `capture`");
-            let fix = reader.suggest(name, captures.keys().map(String::as_str));
-            (format!("step `{id}` captures no `{name}`"), fix.unwrap_or_else(declare))
-        })?;
-        let is_own = source == place.step && place.sees_own_captures;
-        let after = self.after.entry(source).or_insert_with(|| subject.graph.after([source]));
-        if is_own || after[place.step] || capture.spec.default.is_some() {
-            return Ok(capture.spec.kind);
+        // A step of a block hides one of the same name around it.
+        let (mut subject, mut at, mut depth) = (self.subject, place.step, 0);
+        let source = loop {
+            match (subject.graph.index_of(id), subject.outer) {
+                (Some(source), _) => break source,
+                (None, Some((outer, block))) => {
+                    (subject, at, depth) = (outer, Some(block), depth + 1)
+                }
+                (None, None) => return Err(self.no_such_step(reader, id)),
+            }
+        };
+        let (runbook, giver) = (subject.runbook, &subject.runbook.steps[source]);
+        let shape = runbook.shape(&Name::Captured { step: id.into(), name: name.into() });
+        let shape = shape.ok_or_else(|| not_given(reader, giver, name))?;
+        let Some(at) = at.filter(|_| shape.default.is_none()) else { return Ok(shape.kind) };
+
+        let after =
+            self.after.entry((depth, source)).or_insert_with(|| subject.graph.after([source]));
+        let is_own = depth == 0
+            && source == at
+            && place.sees_own_captures
+            && giver.capture.contains_key(name);
+        // An undo has the values that there were after its write.
+        let mut writes = runbook
+            .undone_by(&runbook.steps[at])
+            .filter_map(|write| subject.graph.index_of(&write.id));
+        let is_undos = writes.any(|write| {
+            after[write]
+                || (write == source
+                    && (giver.for_each.is_none() || ![SUCCEEDED, FAILED].contains(&name)))
+        });
+        if is_own || is_undos || after[at] {
+            return Ok(shape.kind);
         }
         Err((
             format!("`steps.{id}.{name}` has no value yet, because `{id}` cannot run before this"),
             format!("move `{id}` earlier, or give the capture a `default`"),
         ))
     }
+
+    fn no_such_step(&self, reader: &Reader, id: &str) -> (String, String) {
+        match self.subject.runbook.written_steps().into_iter().find(|(_, step)| step.id == id) {
+            Some((path, _)) => (
+                format!("`{path}` is in a block, and has a value for each item"),
+                "read it inside the block; a runbook that is used for each item can give `outputs`"
+                    .into(),
+            ),
+            None => self.subject.no_such_step(reader, id),
+        }
+    }
+}
+
+fn not_given(reader: &Reader, step: &Step, name: &str) -> (String, String) {
+    let outputs = step.used().into_iter().flat_map(|used| used.record.runbook().outputs.keys());
+    let lists = step.for_each.iter().flat_map(|_| [SUCCEEDED, FAILED]);
+    let meant =
+        reader.suggest(name, step.capture.keys().chain(outputs).map(String::as_str).chain(lists));
+    let (message, fix) = match &step.action {
+        Action::Use(used) => (
+            format!("{} has no output `{name}`", used.reference),
+            "name one of its `outputs`".into(),
+        ),
+        Action::Steps(_) => (
+            format!("the block `{}` gives no `{name}`", step.id),
+            "read `succeeded` or `failed`".into(),
+        ),
+        _ => (
+            format!("step `{}` captures no `{name}`", step.id),
+            format!("add `{name}: {{type: string}}` under its `capture`"),
+        ),
+    };
+    (message, meant.unwrap_or(fix))
 }

@@ -18,7 +18,6 @@ pub(super) fn check(reader: &mut Reader, subject: &Subject<'_>) {
         recheck(reader, subject, step, node);
         environment(reader, step, node);
     }
-    derived_fields(reader, subject);
 }
 
 fn gate(reader: &mut Reader, step: &Step, node: &Node) {
@@ -68,10 +67,10 @@ fn environment(reader: &mut Reader, step: &Step, node: &Node) {
     }
 }
 
-fn derived_fields(reader: &mut Reader, subject: &Subject<'_>) {
+pub(super) fn derived_fields(reader: &mut Reader, subject: &Subject<'_>) {
     let (runbook, root) = (subject.runbook, subject.root);
     let union = capabilities_of(&runbook.steps);
-    let mut holders = subject.steps().map(|(_, _, node)| node).chain([root]);
+    let mut holders = crate::step_nodes(root).into_iter().chain([root]);
     let is_flawed = |node| reader.is_flawed(node, "capabilities") || reader.is_flawed(node, "use");
     if runbook.capabilities != union && !holders.any(is_flawed) {
         let union: Vec<&str> = union.iter().map(Capability::as_str).collect();

@@ -66,7 +66,10 @@ fn targets(reader: &mut Reader, subject: &Subject<'_>) -> Slips {
             let guess = reader.guess(id, steps.iter().map(|step| step.id.as_str()));
             meant.extend(guess.and_then(|id| graph.index_of(id)));
         }
-        let goes_on = !broken[index] && !matches!(step.action, Action::End(_) | Action::Choose(_));
+        let goes_on = !broken[index]
+            && !step.is_undo
+            && !subject.runbook.is_block
+            && !matches!(step.action, Action::End(_) | Action::Choose(_));
         if goes_on && subject.runbook.next_after(index).is_none() {
             let message =
                 format!("nothing follows `{}`, so the run never reaches a terminal", step.id);
@@ -82,12 +85,26 @@ fn reach(reader: &mut Reader, subject: &Subject<'_>, slips: Slips) {
     let Slips { broken: mut ends, meant } = slips;
     // A broken route counts as an ending here: it has its own finding.
     for (index, step, _) in subject.steps() {
-        ends[index] |= matches!(step.action, Action::End(_));
+        let is_last = !matches!(step.action, Action::Choose(_))
+            && subject.runbook.next_after(index).is_none();
+        ends[index] |= is_last || matches!(step.action, Action::End(_));
     }
-    let (reachable, can_end) =
-        (subject.graph.after(meant.iter().copied().chain([0])), subject.graph.leading_to(ends));
+    let mut reachable = subject.graph.after(meant.iter().copied().chain([0]));
+    let undos = subject
+        .steps()
+        .filter(|(index, step, _)| step.is_undo && (*index == 0 || reachable[*index]));
+    let mut behind = Vec::new();
+    for (index, step, node) in undos {
+        let message = format!("`{}` is an undo, and a route leads to it", step.id);
+        let fix = "put it after the last `end`, or last in its block, and name it only in `undo`; if the run needs it too, write it twice";
+        reader.error("undo-on-route", node.at("id"), message, fix);
+        behind.push(index);
+    }
+    // What stands behind a misplaced undo is not at fault.
+    behind.first().into_iter().for_each(|first| reachable[*first..].fill(true));
+    let can_end = subject.graph.leading_to(ends);
     for (index, step, node) in subject.steps() {
-        if index > 0 && !reachable[index] && !meant.contains(&index) {
+        if index > 0 && !step.is_undo && !reachable[index] && !meant.contains(&index) {
             let message = format!("no route leads to `{}`", step.id);
             let fix = "name it in a `next`, `on_failure` or `on_unmet`, or remove it";
             reader.error("unreachable-step", node.at("id"), message, fix);
@@ -100,7 +117,7 @@ fn reach(reader: &mut Reader, subject: &Subject<'_>, slips: Slips) {
 }
 
 fn cycles(reader: &mut Reader, subject: &Subject<'_>) {
-    let (steps, nodes) = (&subject.runbook.steps, subject.root.at("steps"));
+    let (steps, nodes) = (&subject.runbook.steps, subject.list);
     let bounded = |step: usize| nodes.nth(step).get("max_visits").is_some();
     let spell = |cycle: &[usize]| {
         let ids: Vec<&str> =

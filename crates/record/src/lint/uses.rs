@@ -9,8 +9,23 @@ pub(super) fn check(reader: &mut Reader, subject: &Subject<'_>) {
         if let Action::Use(used) = &step.action {
             params(reader, used, node.at("use"));
             claims(reader, step, used, node);
+            if used.record.runbook().auto_undo && !subject.runbook.auto_undo {
+                let message = format!(
+                    "{} has `auto_undo`, which counts only in the runbook that is run",
+                    used.reference
+                );
+                reader.warning(
+                    "no-effect",
+                    node.at("use"),
+                    message,
+                    "add `auto_undo: true` here; without it, undoing is only offered",
+                );
+            }
         }
     }
+}
+
+pub(super) fn check_size(reader: &mut Reader, subject: &Subject<'_>) {
     if subject.runbook.steps_with_used() > limits::STEPS_WITH_USED {
         let message = "with the runbooks that it uses, this is past the limit of 10,000 steps";
         reader.error("limit", subject.root.at("steps"), message, "split it into several runs");

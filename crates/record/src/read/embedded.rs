@@ -109,9 +109,9 @@ pub(crate) fn places(root: &Node) -> Vec<(&Node, bool)> {
             _ => &[],
         }
     }
-    let steps = items(root.get("steps"));
+    let steps = super::step_nodes(root);
     let scripts = steps.iter().filter_map(|step| items(step.get("script")).first());
-    let others = steps.iter().chain([root]).flat_map(|holder| items(holder.get("files")));
+    let others = steps.iter().copied().chain([root]).flat_map(|holder| items(holder.get("files")));
     scripts.map(|node| (node, true)).chain(others.map(|node| (node, false))).collect()
 }
 

@@ -7,28 +7,30 @@ use crate::document::{Content, Fields, Node, Reader};
 use crate::pattern::Budget;
 use crate::template::variable;
 use crate::{
-    Action, Choice, Condition, Ending, Expect, Items, Name, Pattern, Period, Problem, Resolve,
-    Retry, Step, Template, limits, template, text,
+    Action, Block, Choice, Condition, Ending, Expect, Items, Name, Pattern, Period, Problem,
+    Resolve, Retry, Runbook, Share, Step, Template, limits, template, text,
 };
 
-const KINDS: [&str; 9] =
-    ["run", "shell", "script", "tool", "manual", "agent", "use", "choose", "end"];
+const KINDS: [&str; 10] =
+    ["run", "shell", "script", "tool", "manual", "agent", "use", "steps", "choose", "end"];
 
 const PROCESSES: &[&str] = &["run", "shell", "script"];
-const COMMANDS: &[&str] = &["run", "shell", "script", "tool"];
+const REPEATED: &[&str] = &["run", "shell", "script", "tool", "use", "steps"];
 const CHECKED: &[&str] = &["run", "shell", "script", "tool", "manual", "agent"];
 const TIMED: &[&str] = &["run", "shell", "script", "tool", "manual", "agent", "choose"];
-const ACTING: &[&str] = &["run", "shell", "script", "tool", "manual", "agent", "use"];
-const ROUTED: &[&str] = &["run", "shell", "script", "tool", "manual", "agent", "use", "choose"];
+const UNDONE: &[&str] = &["run", "shell", "script", "tool", "manual", "agent", "use"];
+const ACTING: &[&str] = &["run", "shell", "script", "tool", "manual", "agent", "use", "steps"];
+const ROUTED: &[&str] =
+    &["run", "shell", "script", "tool", "manual", "agent", "use", "steps", "choose"];
 
 /// Each field, with the kinds of step that may have it.
-const FIELDS: [(&str, &[&str]); 27] = [
+const FIELDS: [(&str, &[&str]); 31] = [
     ("id", &KINDS),
     ("title", &KINDS),
     ("body", &KINDS),
     ("untrusted", &KINDS),
-    ("risk", ACTING),
-    ("capabilities", ACTING),
+    ("risk", UNDONE),
+    ("capabilities", UNDONE),
     ("requires_approval", ACTING),
     ("stdin", PROCESSES),
     ("env", PROCESSES),
@@ -48,19 +50,28 @@ const FIELDS: [(&str, &[&str]); 27] = [
     ("approval_timeout", ACTING),
     ("idempotent", CHECKED),
     ("recheck", ACTING),
-    ("for_each", COMMANDS),
-    ("delay", COMMANDS),
+    ("for_each", REPEATED),
+    ("waves", REPEATED),
+    ("max_failures", REPEATED),
+    ("max_parallel", REPEATED),
+    ("delay", REPEATED),
+    ("undo", UNDONE),
 ];
 
 /// Always gives a step, so that positions in the runbook match positions in the document.
-pub(super) fn step(reader: &mut Reader, node: &Node, resolve: Resolve<'_>) -> Step {
+pub(super) fn step(
+    reader: &mut Reader,
+    node: &Node,
+    heading: &Runbook,
+    resolve: Resolve<'_>,
+) -> Step {
     let known: Vec<&str> = KINDS.into_iter().chain(FIELDS.map(|(key, _)| key)).collect();
     let Some(mut fields) = reader.fields(node, "a step", &known) else {
         return bare(String::new(), unreadable());
     };
     fields.required("id", "a_short_name", |reader, node| reader.parse(node, template::identifier));
     let id = node.get("id").and_then(Node::text).unwrap_or_default().to_owned();
-    let action = action(&mut fields, resolve);
+    let action = action(&mut fields, heading, resolve);
     let is_asked = !action.is_command();
     let repeats = 1..=limits::REPEATS as u32;
     Step {
@@ -78,7 +89,7 @@ pub(super) fn step(reader: &mut Reader, node: &Node, resolve: Resolve<'_>) -> St
         files: fields.list("files", |reader, node| reader.parse(node, embedded::name)),
         keeps_running: fields.flag("keeps_running"),
         stop_grace: fields.optional("stop_grace", Reader::scalar),
-        embedded: Default::default(),
+        embedded: heading.embedded.clone(),
         next: fields.optional("next", Reader::text),
         on_failure: fields.optional("on_failure", Reader::text),
         on_unmet: fields.optional("on_unmet", Reader::text),
@@ -97,6 +108,13 @@ pub(super) fn step(reader: &mut Reader, node: &Node, resolve: Resolve<'_>) -> St
         idempotent: fields.flag("idempotent"),
         recheck: fields.list("recheck", Reader::text),
         for_each: fields.optional("for_each", items),
+        waves: fields.optional("waves", waves).unwrap_or_default(),
+        max_failures: fields.optional("max_failures", Reader::scalar),
+        max_parallel: fields
+            .optional("max_parallel", |reader, node| reader.number(node, 1..=limits::PARALLEL)),
+        undo: fields.optional("undo", Reader::text),
+        is_undo: false,
+        outer_item: None,
         delay: fields.optional("delay", Reader::scalar),
         id,
         action,
@@ -132,6 +150,12 @@ fn bare(id: String, action: Action) -> Step {
         idempotent: false,
         recheck: Vec::new(),
         for_each: None,
+        waves: Vec::new(),
+        max_failures: None,
+        max_parallel: None,
+        undo: None,
+        is_undo: false,
+        outer_item: None,
         delay: None,
     }
 }
@@ -141,7 +165,7 @@ fn unreadable() -> Action {
     Action::Run(Vec::new())
 }
 
-fn action(fields: &mut Fields<'_, '_>, resolve: Resolve<'_>) -> Action {
+fn action(fields: &mut Fields<'_, '_>, heading: &Runbook, resolve: Resolve<'_>) -> Action {
     let (reader, step) = (&mut *fields.reader, fields.node);
     let kinds: Vec<&str> = KINDS.into_iter().filter(|kind| step.get(kind).is_some()).collect();
     let [kind] = kinds[..] else {
@@ -156,7 +180,9 @@ fn action(fields: &mut Fields<'_, '_>, resolve: Resolve<'_>) -> Action {
     for (key, _) in FIELDS.iter().filter(|(_, kinds)| !kinds.contains(&kind)) {
         if let Some(node) = step.get(key) {
             let message = format!("`{key}` means nothing on a step with `{kind}`");
-            reader.error("misplaced-key", node, message, "remove it");
+            let is_for_inside = kind == "steps" && *key != "on_unmet";
+            let fix = if is_for_inside { "move it to the steps inside" } else { "remove it" };
+            reader.error("misplaced-key", node, message, fix);
         }
     }
     if ["run", "shell", "script", "tool", "agent"].contains(&kind)
@@ -175,10 +201,27 @@ fn action(fields: &mut Fields<'_, '_>, resolve: Resolve<'_>) -> Action {
         "manual" => task(reader, node).map(Action::Manual),
         "agent" => task(reader, node).map(Action::Agent),
         "use" => used::used(reader, node, resolve).map(Action::Use),
+        "steps" => block(reader, node, heading, resolve).map(Action::Steps),
         "choose" => non_empty(reader, node, choice).map(Action::Choose),
         _ => Some(Action::End(reader.scalar(node).unwrap_or(Ending::Failed))),
     };
     action.unwrap_or_else(unreadable)
+}
+
+fn block(
+    reader: &mut Reader,
+    node: &Node,
+    heading: &Runbook,
+    resolve: Resolve<'_>,
+) -> Option<Block> {
+    non_empty(reader, node, |_, _| Some(()))?;
+    let heading =
+        Runbook { is_block: true, lock: None, outputs: BTreeMap::new(), ..heading.clone() };
+    super::steps(reader, node, &heading, resolve).map(|block| Block(block.into()))
+}
+
+fn waves(reader: &mut Reader, node: &Node) -> Option<Vec<Share>> {
+    non_empty(reader, node, |reader, node| reader.parse(node, Share::wave))
 }
 
 /// A list with at least one item, all of them readable.

@@ -12,7 +12,7 @@ use serde::Serialize;
 use super::{Embedded, ToolUse, is_false};
 use crate::{
     Capability, Condition, Digest, Interpreter, Name, Pattern, Period, Problem, Record, Reference,
-    Risk, Template, Value, ValueSpec, schema, text,
+    Risk, Runbook, Share, Template, Value, ValueSpec, schema, text,
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10 * 60);
@@ -103,12 +103,30 @@ pub struct Step {
     /// Read-only steps that the gate shows, and that run again after the yes.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub recheck: Vec<String>,
-    /// Runs the command once for each `item` of a list.
+    /// Does the step once for each `item` of a list.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub for_each: Option<Items>,
-    /// The pause between items.
+    /// How many items each wave has, as counts or percentages. The last repeats. Defaults to `[1]`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waves: Vec<Share>,
+    /// How many items may fail, as a count or a percentage. Past it, no further item starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_failures: Option<Share>,
+    /// How many items of a wave run at once. Defaults to 16.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_parallel: Option<u32>,
+    /// The pause between items, or between waves.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delay: Option<Period>,
+    /// The step that undoes this one. No route may lead to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undo: Option<String>,
+    /// Another step names it as its `undo`.
+    #[serde(skip)]
+    pub is_undo: bool,
+    /// Set if its block, or the step that it undoes, gives it an `item`: whether that is constrained.
+    #[serde(skip)]
+    pub outer_item: Option<bool>,
     /// Its runbook's files.
     #[serde(skip)]
     pub embedded: Embedded,
@@ -131,10 +149,22 @@ pub enum Action {
     Agent(Template),
     /// Another runbook, pinned. Any ending but `success` is this step's failure.
     Use(Use),
+    /// A block of steps, which runs for each item of `for_each`.
+    #[schemars(schema_with = "schema::block")]
+    Steps(Block),
     /// The first option whose `when` holds, or a person's pick if none has one.
     Choose(Vec<Choice>),
     /// Ends the run.
     End(Ending),
+}
+
+#[derive(Clone, Debug)]
+pub struct Block(pub(crate) Arc<Runbook>);
+
+impl Serialize for Block {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.steps.serialize(serializer)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -290,6 +320,7 @@ impl Action {
             Self::Manual(_) => "manual",
             Self::Agent(_) => "agent",
             Self::Use(_) => "use",
+            Self::Steps(_) => "steps",
             Self::Choose(_) => "choose",
             Self::End(_) => "end",
         }
@@ -306,9 +337,9 @@ impl Step {
         self.risk.unwrap_or(Risk::ReadOnly)
     }
 
-    /// Its own risk or, for a `use` step, the highest of the steps inside.
+    /// Its own risk or, for a block or a `use` step, the highest of the steps inside.
     pub fn highest_risk(&self) -> Risk {
-        let inside = self.used().into_iter().flat_map(|used| &used.record.runbook().steps);
+        let inside = self.inner().into_iter().flat_map(|inner| &inner.steps);
         inside.map(Step::highest_risk).fold(self.risk(), Risk::max)
     }
 
@@ -318,6 +349,18 @@ impl Step {
             Action::Use(used) => Some(used),
             _ => None,
         }
+    }
+
+    pub fn block(&self) -> Option<&Arc<Runbook>> {
+        match &self.action {
+            Action::Steps(block) => Some(&block.0),
+            _ => None,
+        }
+    }
+
+    /// The steps of its block, or of the runbook that it uses.
+    pub fn inner(&self) -> Option<&Arc<Runbook>> {
+        self.block().or_else(|| Some(self.used()?.record.runbook()))
     }
 
     pub fn tool(&self) -> Option<&ToolUse> {
@@ -394,13 +437,18 @@ impl Step {
 
     /// The templates that make up what the step does, as opposed to how it is checked.
     pub fn input_templates(&self) -> impl Iterator<Item = &Template> {
+        self.item_templates().chain(self.for_each.iter().flat_map(Items::templates))
+    }
+
+    /// Those that it needs for one item.
+    pub fn item_templates(&self) -> impl Iterator<Item = &Template> {
         let action = match &self.action {
             Action::Run(argv) | Action::Script(argv) => &argv[..],
             Action::Manual(task) | Action::Agent(task) => std::slice::from_ref(task),
             _ => &[],
         };
         let given = self.used().into_iter().flat_map(|used| used.params.values());
-        let items = self.for_each.iter().chain(given).flat_map(Items::templates);
+
         action
             .iter()
             .chain(self.tool().into_iter().flat_map(ToolUse::templates))
@@ -408,7 +456,7 @@ impl Step {
             .chain(self.env.values())
             .chain(&self.cwd)
             .chain(&self.host)
-            .chain(items)
+            .chain(given.flat_map(Items::templates))
     }
 
     /// The text of its file, if it is a `script` step.

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use super::SecurityReview;
 use crate::Checked;
-use crate::document::{self, Node};
+use crate::document::{
+    Node, {self},
+};
 
 /// A span of the text without its comments, and what to put there.
 type Edit = (Range<usize>, String);

@@ -69,7 +69,11 @@ impl Runner {
         match name {
             Name::Param(name) => self.params.contains_key(name),
             Name::RunId | Name::RunDir | Name::LastSuccessAt => true,
-            Name::Captured { .. } | Name::Item | Name::RunFiles | Name::Secret(_) => false,
+            Name::Captured { .. }
+            | Name::Group(_)
+            | Name::Item
+            | Name::RunFiles
+            | Name::Secret(_) => false,
         }
     }
 

@@ -6,7 +6,9 @@
 use std::ops::Range;
 
 use super::{Governance, SecurityReview, read};
-use crate::document::{self, Node, Reader};
+use crate::document::{
+    Node, Reader, {self},
+};
 use crate::{Checked, Finding, text};
 
 const FENCE: &str = "---";

@@ -16,7 +16,10 @@ const FIX: &str =
 impl Runner {
     pub(super) fn check_sight(&self, reader: &mut Reader, place: &Node, record: &Record) {
         let (reference, mut told) = (record.runbook().reference(), BTreeSet::new());
-        let mut unseen = Vec::new();
+        let (mut unseen, own) = (
+            Vec::new(),
+            BTreeSet::from_iter(record.runbook().written_steps().into_iter().map(|(path, _)| path)),
+        );
         for (path, step) in record.all_steps() {
             for (name, reach) in programs(step).filter(|(name, _)| told.insert(name.clone())) {
                 if reach == Reach::Machine {
@@ -28,7 +31,7 @@ impl Runner {
                     reader.warning("unknown-reach", place, message, format!("if it does, {FIX}"));
                 }
             }
-            let is_own = !path.contains('/');
+            let is_own = own.contains(&path);
             let given = step.input_templates().flat_map(Template::names).filter(|_| is_own);
             let values = given.flat_map(|name| self.values_of(name, record));
             let mut words = written_words(step).into_iter().chain(values);

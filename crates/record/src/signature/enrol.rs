@@ -1,6 +1,8 @@
 //! Writing the line that enrols one person's key.
 
-use super::key::{self, KeyError};
+use super::key::{
+    KeyError, {self},
+};
 
 /// Why a key cannot be enrolled.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,9 +1,13 @@
 //! One line of `allowed_signers`: `PRINCIPALS [OPTIONS] TYPE BASE64 [COMMENT]`.
 
 use super::Signer;
-use super::key::{self, KeyError};
+use super::key::{
+    KeyError, {self},
+};
 use super::pattern::PatternList;
-use super::validity::{self, Validity};
+use super::validity::{
+    Validity, {self},
+};
 
 const BLANK: [char; 2] = [' ', '\t'];
 

@@ -16,9 +16,9 @@ pub(crate) struct Deciding {
     pub(crate) place: Place,
     #[command(flatten)]
     pub(crate) person: Person,
-    /// The gate that you have looked at. Without it, the gate is shown and you are asked
-    #[arg(long, value_name = "DIGEST")]
-    pub(crate) gate: Option<Digest>,
+    /// The gate that you have looked at, or all of a set. Without it, the gate is shown and you are asked
+    #[arg(long, value_name = "DIGEST", value_delimiter = ',')]
+    pub(crate) gate: Vec<Digest>,
     /// Sign with this SSH key, or with ssh-agent if it is a .pub file
     #[arg(long, value_name = "FILE")]
     pub(crate) key: Option<PathBuf>,

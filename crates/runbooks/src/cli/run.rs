@@ -38,7 +38,7 @@ pub(crate) struct Terms {
 
 #[derive(Args)]
 pub(crate) struct Following {
-    /// Wait for Enter before each step
+    /// Wait for Enter before each step, and before each wave
     #[arg(long)]
     pub(crate) pause: bool,
     /// Sign the decisions that you make at this terminal with this SSH key

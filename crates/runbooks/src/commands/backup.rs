@@ -1,6 +1,8 @@
 //! `backup`.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 

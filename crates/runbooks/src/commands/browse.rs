@@ -7,10 +7,14 @@ use runbooks_catalog::{Entry, UpstreamState};
 use runbooks_record::{Grant, Reference, Verdict, text};
 use serde_json::json;
 
-use super::load::{self, Found, Refused};
+use super::load::{
+    Found, Refused, {self},
+};
 use crate::cli::{Catalogs, Format, Wanted};
 use crate::failure::{Exit, Failure};
-use crate::ui::{self, Page, Tone};
+use crate::ui::{
+    Page, Tone, {self},
+};
 
 /// With `runnable`, the grants are counted beside the policy's.
 pub(super) fn search(
@@ -115,7 +119,7 @@ pub(super) fn show(wanted: &Wanted, format: Format) -> Result<Exit, Failure> {
     }
     let mut page = Page::stdout();
     describe(&mut page, &entry);
-    ui::outline::steps(&mut page, &entry.record, &|_| None);
+    ui::outline::steps(&mut page, &entry.record, None);
     page.blank().field_in(Tone::Strong, "run", &command_to_run(wanted, &entry));
     page.print();
     Ok(Exit::Success)

@@ -1,32 +1,33 @@
 //! `approve`, `deny` and `resolve`: a decision made from outside the run's own process.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use runbooks_record::{Action, Code, text};
+use runbooks_record::{Action, Code, Digest, text};
+use runbooks_store::Status;
 use runbooks_supervisor::{Answer, Decision, Gate, Proof, Proposer, Refusal, Run, State};
 
 use super::journal::Journal;
 use crate::cli::{Deciding, Resolution};
 use crate::failure::{Exit, Failure};
-use crate::ui::{self, Page, Signals, Signing, Tone, Tty};
+use crate::ui::{
+    Page, Signals, Signing, Tone, Tty, {self},
+};
 
 pub(super) fn decide(
     deciding: &Deciding,
     answer: impl FnOnce(&Run) -> Result<Answer, Failure>,
 ) -> Result<Exit, Failure> {
     let journal = Journal::open(&deciding.place)?;
-    let run = &journal.find(&deciding.run)?;
+    let named = journal.find(&deciding.run)?;
+    let asking = asking(&journal, &named, &deciding.gate)?;
+    let run = asking.as_ref().unwrap_or(&named);
     let id = &run.start().run;
     let gate = run.open().ok_or_else(|| nothing_open(run))?;
-    if deciding.gate.is_some_and(|named| named != gate.digest) {
+    if !is_named(gate, &deciding.gate) {
         return Err(Refusal::WrongGate.into());
     }
-    let mut decision = Decision {
-        gate: gate.digest,
-        by: journal.name(&deciding.person)?,
-        answer: answer(run)?,
-        proof: Proof::None,
-    };
+    let mut decision =
+        Decision::new(gate.digest, journal.name(&deciding.person)?, answer(run)?, Proof::None);
     gate.takes(&decision.answer)?;
     if deciding.statement {
         ui::print_raw(&decision.statement(id));
@@ -35,8 +36,46 @@ pub(super) fn decide(
     let is_signed_in = matches!(journal, Journal::Served(_));
     let signing = Signing { name: decision.by.clone(), key: deciding.key.clone(), is_signed_in };
     prove(deciding, &signing, run, gate, &mut decision)?;
-    confirm(deciding, &journal.decide(id, &decision)?, &gate.step, &decision.answer);
+    let decided = journal.decide(id, &decision)?;
+    // A child goes on with its parent.
+    let mut eldest = None::<Run>;
+    while let Some(parent) = &eldest.as_ref().unwrap_or(&decided).start().parent {
+        eldest = Some(journal.find(&parent.run)?);
+    }
+    confirm(deciding, &decided, eldest.as_ref().unwrap_or(&decided), gate, &decision.answer);
     Ok(Exit::Success)
+}
+
+/// A set is named by its own digest, or by those of all of its gates.
+fn is_named(gate: &Gate, named: &[Digest]) -> bool {
+    let members = || BTreeSet::from_iter(gate.gates.iter().map(|member| &member.digest));
+    named.is_empty() || named == [gate.digest] || BTreeSet::from_iter(named) == members()
+}
+
+/// The run below `run` that the person means, if `run` has no such question of its own.
+fn asking(journal: &Journal, run: &Run, named: &[Digest]) -> Result<Option<Run>, Failure> {
+    if run.open().is_some_and(|gate| is_named(gate, named)) {
+        return Ok(None);
+    }
+    let children =
+        if run.children().len() > 0 { journal.list(Some(&run.start().run))? } else { Vec::new() };
+    let has_more = |child: &Status| {
+        child.state != State::Ended || child.gate.is_some() || run.in_doubt() == Some(&child.run)
+    };
+    let below = children.into_iter().rev().filter(has_more).map(|child| child.run);
+    for id in below.chain(run.undone_by().map(String::from)) {
+        let child = journal.find(&id)?;
+        let is_meant = |gate: &Gate| {
+            is_named(gate, named)
+                && (!named.is_empty() || child.start().parent.is_none() || child.asks_apart())
+        };
+        if child.open().is_some_and(is_meant) {
+            return Ok(Some(child));
+        } else if let Some(found) = asking(journal, &child, named)? {
+            return Ok(Some(found));
+        }
+    }
+    Ok(None)
 }
 
 fn nothing_open(run: &Run) -> Failure {
@@ -64,7 +103,7 @@ fn prove(
     let mut tty = Tty::open(&Signals::watch()?);
     let denies = |decision: &Decision| matches!(decision.answer, Answer::Deny { .. });
     // Naming the gate and signing is a whole decision; anything less is confirmed by typing.
-    if deciding.gate.is_some() {
+    if !deciding.gate.is_empty() {
         let is_vouched_for = signing.is_signed_in && signing.needs_no_key(gate);
         if is_vouched_for || (denies(decision) && signing.key.is_none()) {
             return Ok(());
@@ -95,9 +134,9 @@ fn prove(
     Ok(())
 }
 
-fn confirm(deciding: &Deciding, run: &Run, step: &str, answer: &Answer) {
+fn confirm(deciding: &Deciding, decided: &Run, run: &Run, gate: &Gate, answer: &Answer) {
     if deciding.format.json {
-        return ui::print_json(&run.report());
+        return ui::print_json(&decided.report());
     }
     let id = &run.start().run;
     let verb = match answer {
@@ -105,8 +144,16 @@ fn confirm(deciding: &Deciding, run: &Run, step: &str, answer: &Answer) {
         Answer::Deny { .. } => "Denied",
         Answer::Report { .. } | Answer::Pick { .. } => "Resolved",
     };
+    let items = match (&gate.gates[..], &decided.start().parent) {
+        ([], None) => String::new(),
+        ([], Some(parent)) => format!(" for {}", text::shell_word(&parent.item)),
+        ([only], _) => format!(" for {}", text::shell_word(&only.item)),
+        (all, _) => format!(" for {} items", all.len()),
+    };
     let mut page = Page::stdout();
-    page.span(Tone::Strong, verb).span(Tone::Plain, &format!(" `{step}` in run {id}.")).end();
+    page.span(Tone::Strong, verb)
+        .span(Tone::Plain, &format!(" `{}`{items} in run {}.", gate.step, decided.start().run))
+        .end();
     if run.can_resume() && run.wake_at().is_none() {
         let has_agent = run.mode().proposer != Proposer::Runner
             && run.agent_calls().iter().any(|call| call.resolved_by.is_some())
@@ -114,8 +161,17 @@ fn confirm(deciding: &Deciding, run: &Run, step: &str, answer: &Answer) {
         let unless =
             if has_agent { "   # unless its agent is still running, and goes on" } else { "" };
         page.field("next", &format!("runbooks resume {id}{unless}"));
-    } else if run.open().is_some() && !matches!(answer, Answer::Approve) {
+    } else if (run.open().is_some() || run.in_doubt().is_some())
+        && !matches!(answer, Answer::Approve)
+    {
         page.field("next", &format!("runbooks report {id}   # it needs another answer"));
+    }
+    if matches!(answer, Answer::Report { .. } | Answer::Deny { .. })
+        && !run.is_in_flight()
+        && run.check_undo().is_ok()
+        && !(run.undoes_itself() && matches!(answer, Answer::Deny { .. }))
+    {
+        page.field("undo", &format!("runbooks undo {id}   # {}", run.undoable().join(", ")));
     }
     page.print();
 }

@@ -15,7 +15,9 @@ use serde_json::json;
 
 use crate::cli::Format;
 use crate::failure::{Exit, Failure};
-use crate::ui::{self, Page, Tone};
+use crate::ui::{
+    Page, Tone, {self},
+};
 
 const SHELL: &str = "/bin/sh";
 const UNDECLARED: &str = "/usr/bin/env";

@@ -10,7 +10,9 @@ use runbooks_runtime::{Environment, lacking};
 
 use crate::cli::Catalogs;
 use crate::failure::Failure;
-use crate::ui::{self, Page, Tone};
+use crate::ui::{
+    Page, Tone, {self},
+};
 
 /// The record's own text comes first, since its scripts are read only once it is valid.
 const PASSES: usize = 2;

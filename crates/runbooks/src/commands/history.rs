@@ -1,54 +1,21 @@
-//! `runs`, `report` and `abort`.
+//! `report` and `abort`.
 
 mod receipt;
 
 use std::io::{ErrorKind, Write};
 
 use runbooks_record::Code;
-use runbooks_store::{Replayed, Status};
+use runbooks_store::Replayed;
+use runbooks_supervisor::report::Report;
 use runbooks_supervisor::{Event, State};
 
 use super::journal::Journal;
-use crate::cli::{Format, Person, Place, ReportLayout, Reporting};
+use crate::cli::{Following, Format, Person, Place, ReportLayout, Reporting};
 use crate::failure::{Exit, Failure};
 use crate::ui::markdown_report::Timeline;
-use crate::ui::{self, Page, Tone};
-
-pub(super) fn runs(place: &Place, format: Format) -> Result<Exit, Failure> {
-    let runs = Journal::open(place)?.list()?;
-    if format.json {
-        ui::print_json(&runs);
-    } else {
-        table(&runs);
-    }
-    Ok(Exit::Success)
-}
-
-fn table(runs: &[Status]) {
-    let mut page = Page::stdout();
-    if runs.is_empty() {
-        page.span(Tone::Plain, "There are no runs yet.").end();
-        return page.print();
-    }
-    let width = runs.iter().map(|run| run.step.len()).fold("STEP".len(), usize::max);
-    let heading =
-        format!("{:12}  {:19}  {:11}  {:width$}  RUNBOOK", "RUN", "STARTED", "STATE", "STEP");
-    page.span(Tone::Faint, &heading).end();
-    for run in runs {
-        let tone = match run.state {
-            State::Ended if run.gate.is_none() => Tone::from(run.outcome),
-            State::Running => Tone::Plain,
-            State::InDoubt | State::Ended => Tone::Bad,
-            State::Waiting | State::Interrupted => Tone::Caution,
-        };
-        let state = run.standing();
-        let started = ui::local(run.started_at).strftime("%F %T").to_string();
-        page.span(Tone::Plain, &format!("{}  {started}  ", run.run))
-            .span(tone, &format!("{state:11}"));
-        page.span(Tone::Plain, &format!("  {:width$}  {}", run.step, run.reference)).end();
-    }
-    page.print();
-}
+use crate::ui::{
+    Page, Tone, {self},
+};
 
 pub(super) fn report(request: &Reporting) -> Result<Exit, Failure> {
     let journal = Journal::open(&request.place)?;
@@ -67,7 +34,12 @@ pub(super) fn report(request: &Reporting) -> Result<Exit, Failure> {
 
 fn show(journal: &Journal, id: &str, request: &Reporting) -> Result<(), Failure> {
     let Replayed { run, head } = journal.replay(id, |_, _| {})?;
-    let report = run.report();
+    let mut report = run.report();
+    let (mut undo, mut undone_by) = (None, report.undone_by.clone());
+    while let Some(id) = undone_by {
+        undone_by = undo.insert(journal.find(&id)?.report()).undone_by.clone();
+    }
+    report.undo = undo.map(Box::new);
     if !request.format.json {
         let mut page = Page::stdout();
         ui::step::heading(&mut page, run.start(), &format!("run {id}"));
@@ -77,7 +49,7 @@ fn show(journal: &Journal, id: &str, request: &Reporting) -> Result<(), Failure>
         page.print();
     }
     if request.output {
-        output(journal, id)?;
+        output(journal, id, "")?;
     }
     ui::summary::print(&report, request.format);
     Ok(())
@@ -96,7 +68,8 @@ fn print_whole(text: &str) -> Result<(), Failure> {
     }
 }
 
-fn output(journal: &Journal, id: &str) -> Result<(), Failure> {
+/// `items` lead to the run, if it is a child.
+fn output(journal: &Journal, id: &str, items: &str) -> Result<(), Failure> {
     let mut page = Page::stdout();
     // An agent's words come in many entries, and get one heading for each of its attempts.
     let mut speaker = None;
@@ -121,12 +94,18 @@ fn output(journal: &Journal, id: &str) -> Result<(), Failure> {
             _ => Vec::new(),
         };
         for (step, about, kept) in outputs.into_iter().filter(|(.., kept)| !kept.is_empty()) {
-            page.blank().span(Tone::Strong, &step).span(Tone::Faint, &format!("  {about}")).end();
+            page.blank()
+                .span(Tone::Strong, &format!("{items}{step}"))
+                .span(Tone::Faint, &format!("  {about}"))
+                .end();
             page.block(Tone::Plain, "  │ ", &kept.to_string());
             page.print();
         }
     });
-    printed.map(drop)
+    printed?
+        .run
+        .children()
+        .try_for_each(|child| output(journal, &child.run, &format!("{items}{}  ", child.item)))
 }
 
 pub(super) fn abort(
@@ -136,7 +115,25 @@ pub(super) fn abort(
     reason: Option<String>,
     format: Format,
 ) -> Result<Exit, Failure> {
-    let run = Journal::open(place)?.abort(id, person, reason)?;
+    let journal = Journal::open(place)?;
+    let run = journal.abort(id, person, reason)?;
+    // Nobody else is there to begin its `auto_undo`.
+    if let (Journal::Direct(runs), true) = (&journal, run.is_undo_due() && run.wake_at().is_none())
+    {
+        let undo = super::undo::drive(
+            runs,
+            id,
+            person.name(),
+            &[],
+            &Following { pause: false, key: None, format },
+        );
+        let report = Report {
+            undo: undo.as_ref().ok().cloned().map(Box::new),
+            ..journal.find(id)?.report()
+        };
+        ui::summary::print(&report, format);
+        return undo.map(|undo| Exit::of(&undo));
+    }
     ui::summary::print(&run.report(), format);
     if run.state() != State::Ended {
         let message =

@@ -2,7 +2,7 @@
 
 use runbooks_runtime::Runs;
 use runbooks_store::{Entry, Filter, Replay, Replayed, Sealed, Status};
-use runbooks_supervisor::{Decision, Event, Run};
+use runbooks_supervisor::{Decision, Run};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -31,10 +31,13 @@ impl Journal {
         }
     }
 
-    pub(super) fn list(&self) -> Result<Vec<Status>, Failure> {
+    /// The children of `parent`, or else every run.
+    pub(super) fn list(&self, parent: Option<&str>) -> Result<Vec<Status>, Failure> {
         match self {
-            Self::Direct(runs) => Ok(runs.list(Filter::default())?),
-            Self::Served(remote) => remote.list(),
+            Self::Direct(runs) => {
+                Ok(runs.list(Filter { parent, with_children: true, ..Filter::default() })?)
+            }
+            Self::Served(remote) => remote.list(parent),
         }
     }
 
@@ -97,7 +100,7 @@ impl Journal {
                 // The person may have taken minutes, and the run's executor may have died meanwhile.
                 let mut ledger = runs.find(id)?;
                 runs.check_decision(ledger.run(), decision, None)?;
-                ledger.record(&Event::Decided(decision.clone()))?;
+                runs.decide(&mut ledger, decision.clone())?;
                 Ok(ledger.into_run())
             }
             Self::Served(remote) => remote.decide(id, decision).and_then(|()| self.find(id)),

@@ -10,7 +10,9 @@ use runbooks_runtime::{Environment, credentials};
 
 use crate::cli::McpRequest;
 use crate::failure::{Exit, Failure};
-use crate::ui::{self, Page, Tone};
+use crate::ui::{
+    Page, Tone, {self},
+};
 
 const TOKEN_VARIABLE: &str = "RUNBOOKS_MCP_TOKEN";
 

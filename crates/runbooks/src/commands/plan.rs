@@ -1,12 +1,15 @@
 //! `plan`: what a run would do, with nothing run.
 
+use runbooks_record::{Runbook, Step};
 use runbooks_supervisor::preflight::Preflight;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::load::Loaded;
 use crate::cli::{Format, RunRequest};
 use crate::failure::Exit;
-use crate::ui::{self, Page, Tone};
+use crate::ui::{
+    Page, Tone, {self},
+};
 
 pub(super) fn plan(request: &RunRequest, format: Format) -> Exit {
     let planned = Loaded::new(request).and_then(|loaded| {
@@ -30,17 +33,7 @@ pub(super) fn plan(request: &RunRequest, format: Format) -> Exit {
 fn print_json(preflight: &Preflight) {
     let start = preflight.draft();
     let runbook = preflight.record().runbook();
-    let steps = runbook.steps.iter().enumerate().map(|(index, step)| {
-        json!({
-            "id": step.id,
-            "kind": step.action.key(),
-            "risk": step.highest_risk(),
-            "capabilities": step.capabilities,
-            "requires_approval": step.is_gated(),
-            "work": preflight.preview(step).and_then(Result::ok),
-            "routes": ui::outline::routes(runbook, index).map(|(when, to)| json!({"when": when, "to": to})).collect::<Vec<_>>(),
-        })
-    });
+
     ui::print_json(&json!({
         "ref": runbook.reference(),
         "content_hash": start.record.hash(),
@@ -52,15 +45,45 @@ fn print_json(preflight: &Preflight) {
         "runnable": preflight.obstacles().is_empty(),
         "refusals": preflight.obstacles(),
         "warnings": start.warnings,
-        "steps": steps.collect::<Vec<_>>(),
+        "groups": start.groups,
+    "auto_undo": runbook.auto_undo,
+    "outputs": runbook.outputs,
+    "steps": steps(runbook, Some(preflight)),
     }));
+}
+
+/// Inside a block, each item has values of its own, so there is no `preflight` to ask.
+fn steps(runbook: &Runbook, preflight: Option<&Preflight>) -> Vec<Value> {
+    let describe = |(index, step): (usize, &Step)| {
+        let routes =
+            ui::outline::routes(runbook, index).map(|(when, to)| json!({"when": when, "to": to}));
+        let mut json = json!({
+            "id": step.id,
+            "kind": step.action.key(),
+            "risk": step.highest_risk(),
+            "capabilities": step.capabilities,
+            "requires_approval": step.is_gated(),
+            "work": preflight.and_then(|it| it.preview(step)?.ok()),
+            "routes": Vec::from_iter(routes),
+            "undo": step.undo,
+        });
+        if step.has_child_runs() {
+            let items = preflight.and_then(|it| it.items(step));
+            json["waves"] = json!(items.as_deref().map(|items| ui::outline::waves(step, items)));
+            json["max_failures"] = json!(items.map(|items| step.failures_allowed(items.len())));
+            json["max_parallel"] = step.items_at_once().into();
+        }
+        step.block().into_iter().for_each(|block| json["steps"] = steps(block, None).into());
+        json
+    };
+    runbook.steps.iter().enumerate().map(describe).collect()
 }
 
 fn print_text(preflight: &Preflight) {
     let start = preflight.draft();
     let mut page = Page::stdout();
     ui::step::heading(&mut page, start, "plan");
-    ui::outline::steps(&mut page, preflight.record(), &|step| preflight.preview(step)?.ok());
+    ui::outline::steps(&mut page, preflight.record(), Some(preflight));
     page.blank();
     if preflight.obstacles().is_empty() {
         page.span(Tone::Good, "The preflight passes.").span(Tone::Plain, " Nothing was run.").end();

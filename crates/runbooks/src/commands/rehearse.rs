@@ -1,18 +1,24 @@
 //! `test`.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use runbooks_catalog::Client;
 use runbooks_catalog::source::{Folder, Selection};
 use runbooks_record::rehearsal::{Rehearsal, Rehearsals};
 use runbooks_record::{Checked, Code, Finding, Problem};
+use runbooks_runtime::Runs;
+use runbooks_store::{Entry, Ledger};
+use runbooks_supervisor::Event;
 use runbooks_supervisor::rehearse::{Stage, Transcript, Uncovered};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::cli::{Format, Store};
 use crate::failure::{Exit, Failure};
-use crate::ui::{self, Findings, Page, Tone};
+use crate::ui::{
+    Findings, Page, Tone, {self},
+};
 
 #[derive(Serialize)]
 struct Rehearsed {
@@ -109,12 +115,8 @@ fn show(rehearsed: &Rehearsed) {
 /// Prints the rehearsal of a real run.
 pub(super) fn from_run(store: &Store, id: &str) -> Result<Exit, Failure> {
     let runs = super::open_runs(store)?;
-    let (ledger, mut transcript) = (runs.find(id)?, Transcript::default());
-    let mut heard = Ok(());
-    ledger.entries(|entry| {
-        heard = heard.clone().and_then(|()| transcript.hear(entry.at, entry.event))
-    })?;
-    heard?;
+    let ledger = runs.find(id)?;
+    let transcript = transcript(&runs, &ledger)?;
     let rehearsal =
         transcript.finish().ok_or_else(|| Failure::new(Code::Run, "the run has no entries", ""))?;
     ui::print_raw(&as_yaml(&rehearsal));
@@ -127,6 +129,29 @@ pub(super) fn from_run(store: &Store, id: &str) -> Result<Exit, Failure> {
             "a run that was cut short, or is still going, needs its last cues written by hand",
         )
     })
+}
+
+fn transcript(runs: &Runs, ledger: &Ledger) -> Result<Transcript, Failure> {
+    let (mut transcript, mut heard, mut included) =
+        (Transcript::default(), Ok::<_, Failure>(()), HashSet::new());
+    let mut hear = |entry: Entry| {
+        let linked = match &entry.event {
+            Event::ItemStarted { run, .. } | Event::UndoStarted { run, .. }
+                if included.insert(run.clone()) =>
+            {
+                Some(run.clone())
+            }
+            _ => None,
+        };
+        transcript.hear(entry.at, entry.event)?;
+        linked.into_iter().try_for_each(|run| {
+            self::transcript(runs, &runs.find(&run)?).map(|it| transcript.include(it))
+        })
+    };
+    ledger.entries(|entry| {
+        heard = std::mem::replace(&mut heard, Ok(())).and_then(|()| hear(entry))
+    })?;
+    heard.map(|()| transcript)
 }
 
 fn as_yaml(rehearsal: &Rehearsal) -> String {
@@ -142,11 +167,14 @@ fn as_yaml(rehearsal: &Rehearsal) -> String {
     if !rehearsal.params.is_empty() {
         lines.push(format!("    params: {}", scalar(&Value::Object(params.collect()))));
     }
+    if !rehearsal.groups.is_empty() {
+        lines.push(format!("    groups: {}", scalar(&json!(rehearsal.groups))));
+    }
     lines.push(format!("    script:{}", if rehearsal.script.is_empty() { " []" } else { "" }));
     for cue in &rehearsal.script {
         let fields = json!(cue);
-        let keys =
-            ["step", "gate", "choose", "exit", "stdout", "outcome", "set", "times"].into_iter();
+        let keys = ["step", "item", "gate", "choose", "exit", "stdout", "outcome", "set", "times"]
+            .into_iter();
         let fields = keys.filter_map(|key| Some(format!("{key}: {}", scalar(fields.get(key)?))));
         lines.push(format!("      - {{{}}}", fields.collect::<Vec<_>>().join(", ")));
     }

@@ -5,7 +5,7 @@ mod replica;
 
 use std::time::{Duration, Instant};
 
-pub(super) use follow::{resume, trigger};
+pub(super) use follow::{resume, trigger, undo};
 pub(super) use replica::Replica;
 use runbooks_catalog::{Peer, files};
 use runbooks_record::{Code, Problem, text};
@@ -95,15 +95,17 @@ impl Remote {
         self.me.roles.iter().any(|word| word == role.word())
     }
 
-    pub(super) fn list(&self) -> Result<Vec<Status>, Failure> {
+    pub(super) fn list(&self, parent: Option<&str>) -> Result<Vec<Status>, Failure> {
         #[derive(Deserialize)]
         struct Listed {
             runs: Vec<Status>,
             next: Option<String>,
         }
         let (mut runs, mut after) = (Vec::new(), String::new());
+        let wanted =
+            parent.map_or("children=true".into(), |parent| format!("parent={}", escaped(parent)));
         loop {
-            let page: Listed = self.get(&format!("/runs?limit=1000{after}"))?;
+            let page: Listed = self.get(&format!("/runs?{wanted}&limit=1000{after}"))?;
             runs.extend(page.runs);
             let Some(next) = page.next else { return Ok(runs) };
             after = format!("&after={}", escaped(&next));

@@ -11,7 +11,9 @@ use runbooks_record::{Code, Review, Trust};
 use super::govern::check_hash;
 use crate::cli::Reviewing;
 use crate::failure::{Exit, Failure};
-use crate::ui::{self, Findings, Page, Signals, Signing, Tone, Tty};
+use crate::ui::{
+    Findings, Page, Signals, Signing, Tone, Tty, {self},
+};
 
 pub(super) fn review(request: &Reviewing) -> Result<Exit, Failure> {
     if let Some(target) = Target::of(&request.path) {

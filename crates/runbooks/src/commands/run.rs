@@ -14,7 +14,9 @@ use runbooks_supervisor::{Event, Owner, Refusal};
 use super::load::{Loaded, Refused};
 use crate::cli::{Following, RunRequest, Store};
 use crate::failure::{Exit, Failure};
-use crate::ui::{self, Console, Signals, Signing, Tty};
+use crate::ui::{
+    Console, Signals, Signing, Tty, {self},
+};
 
 pub(super) fn run(request: &RunRequest, following: &Following) -> Result<Exit, Failure> {
     let mut terminal = Terminal::open(following, request.terms.person.name())?;
@@ -26,7 +28,7 @@ pub(super) fn run(request: &RunRequest, following: &Following) -> Result<Exit, F
         },
     };
     ui::summary::print(&report, following.format);
-    Ok(report.outcome.into())
+    Ok(Exit::of(&report))
 }
 
 pub(super) fn resume(
@@ -39,7 +41,16 @@ pub(super) fn resume(
     let terminal = Terminal::open(following, name.clone())?;
     let policy = super::home().and_then(|home| Ok(home.policy()?)).map_err(refused)?;
     let runs = super::open_runs(store).map_err(refused)?;
+    // A child goes on with its parent.
+    let id = &runs.store().find(id).and_then(|status| runs.eldest(status)).map_err(refused)?.run;
     let mut ledger = runs.find(id).map_err(refused)?;
+    if let Some(undo) = ledger.run().undone_by() {
+        let undo = runs.latest_undo(undo).map_err(refused)?;
+        return Err(refused(Code::Run.because(
+            format!("run {id} has ended, and run {} has taken on its undoing", undo.id()),
+            format!("see `runbooks report {}`", undo.id()),
+        )));
+    }
     if ledger.run().mode().owner == Owner::Service {
         // The service's workers go on with it.
         ledger.record(&Event::Resumed { by: name }).map_err(refused)?;
@@ -60,7 +71,7 @@ pub(super) fn resume(
         }
     };
     ui::summary::print(&report, following.format);
-    Ok(report.outcome.into())
+    Ok(Exit::of(&report))
 }
 
 fn refused(why: impl Into<Failure>) -> Failure {

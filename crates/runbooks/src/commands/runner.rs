@@ -44,5 +44,5 @@ pub(super) fn run(
         ..Report::refused(slug.into(), terms.person.name(), PROFILE, obstacles)
     });
     ui::summary::print(&report, following.format);
-    Ok(report.outcome.into())
+    Ok(Exit::of(&report))
 }

@@ -8,7 +8,9 @@ use serde::Serialize;
 
 use crate::cli::{Format, Stepping};
 use crate::failure::{Exit, Failure};
-use crate::ui::{self, Page, Tone};
+use crate::ui::{
+    Page, Tone, {self},
+};
 
 pub(super) fn step(asked: Stepping) -> Result<Exit, Failure> {
     let outside = Outside::find().filter(|_| asked.socket.is_none());

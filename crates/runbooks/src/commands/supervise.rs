@@ -16,7 +16,9 @@ use super::load::{Loaded, Refused};
 use super::run::Terminal;
 use crate::cli::{Following, RunRequest, Supervising};
 use crate::failure::{Exit, Failure};
-use crate::ui::{self, Page, Tone};
+use crate::ui::{
+    Page, Tone, {self},
+};
 
 pub(super) fn supervise(
     request: &RunRequest,
@@ -43,7 +45,7 @@ pub(super) fn supervise(
     let profile = if report.run.is_none() { Profile::P1 } else { report.profile };
     let report = Report { profile, ..report };
     ui::summary::print(&report, following.format);
-    Ok(report.outcome.into())
+    Ok(Exit::of(&report))
 }
 
 /// The agent is in a Sandbox, and the terminal stays the operator's.

@@ -6,7 +6,9 @@ use serde_json::json;
 
 use crate::cli::TokenCommand;
 use crate::failure::{Exit, Failure};
-use crate::ui::{self, Page, Tone};
+use crate::ui::{
+    Page, Tone, {self},
+};
 
 pub(super) fn token(command: TokenCommand) -> Result<Exit, Failure> {
     match command {

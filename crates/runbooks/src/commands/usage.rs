@@ -7,7 +7,9 @@ use runbooks_record::text;
 
 use crate::cli::Cli;
 use crate::failure::Exit;
-use crate::ui::{self, Page, Tone};
+use crate::ui::{
+    Page, Tone, {self},
+};
 
 impl Cli {
     /// As `parse`, except that a usage error is escaped if the words that it may quote need it.

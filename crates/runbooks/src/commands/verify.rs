@@ -12,7 +12,9 @@ use serde_json::json;
 
 use crate::cli::Verifying;
 use crate::failure::{Exit, Failure};
-use crate::ui::{self, Page, Tone};
+use crate::ui::{
+    Page, Tone, {self},
+};
 
 pub(super) fn verify(request: &Verifying) -> Result<Exit, Failure> {
     let (verified, expected) = check(request).map_err(|flaw| {
@@ -84,6 +86,10 @@ impl Claims {
         let whose = if has_signers { ", which is among your signers" } else { "" };
         proved.push("The entries form one unbroken hash chain, up to the head.".into());
         proved.push("The supervisor accepts each entry, and arrives at the summary.".into());
+        if !verified.linked.is_empty() {
+            let linked = ui::count(verified.linked.len(), "linked run");
+            proved.push(format!("So it is for its {linked}. Each is what the run before it began, and none is missing."));
+        }
         if expected.content_hash.is_some() {
             proved.push("The runbook in it has the content hash that you expected.".into());
         } else {
@@ -101,7 +107,7 @@ impl Claims {
             proved.push(format!("The head is sealed as {by} with {key}{whose}."));
         }
         if expected.head.is_some() {
-            proved.push("The head is the one that you expected, so no entry has changed.".into());
+            proved.push(if verified.anchored { "The head is the one that you expected, so no entry has changed." } else { "The head is the one that you expected. It does not stand for an undo, or for a child that has moved on." }.into());
         }
         if !has_signers && (verified.seal.is_some() || !verified.signatures.is_empty()) {
             not_proved.push(
@@ -145,6 +151,14 @@ fn show(verified: &Verified, claims: &Claims) {
     field(Tone::Plain, "hash", summary.content_hash.clone());
     field(Tone::Plain, "head", summary.head.clone());
     field(Tone::Plain, "entries", summary.entries.to_string());
+    if !verified.linked.is_empty() {
+        let succeeded = verified.linked.iter().filter(|it| it.outcome == "success").count();
+        field(
+            Tone::Plain,
+            "linked",
+            format!("{}, of which {succeeded} succeeded", ui::count(verified.linked.len(), "run")),
+        );
+    }
     for (heading, claims) in [("Proved", &claims.proved), ("Not proved", &claims.not_proved)] {
         page.blank().span(Tone::Strong, heading).end();
         claims.iter().for_each(|claim| page.span(Tone::Plain, &format!("- {claim}")).end());

@@ -5,17 +5,23 @@ use std::time::Duration;
 
 use runbooks_record::{Digest, Problem};
 use runbooks_runtime::{Notice, Operator};
-use runbooks_supervisor::report::{Granted, StepOutcome};
-use runbooks_supervisor::{Cause, Decision, Gate, Order, Proof, Proposer, Question, Run};
+use runbooks_supervisor::report::{Granted, Report, StepOutcome};
+use runbooks_supervisor::{Cause, Decision, Effect, Gate, Order, Proof, Proposer, Question, Run};
 
-use super::dialog::{self, Dialog};
+use super::dialog::{
+    Dialog, {self},
+};
 use super::live::Live;
+use super::table::Table;
 use super::tty::Typed;
 use super::{Page, Signals, Signing, Tone, Tty, gate, span, step};
 
 pub(crate) struct Console {
     page: Page,
     live: Live,
+    table: Table,
+    /// A child's question, or a set of them, is on the screen.
+    is_asking: bool,
     tty: Option<Tty>,
     signals: Signals,
     signing: Signing,
@@ -48,6 +54,8 @@ impl Console {
         Self {
             page,
             live: Live::new(),
+            table: Table::new(),
+            is_asking: false,
             tty,
             signals,
             signing,
@@ -60,7 +68,10 @@ impl Console {
             steps_shown: run
                 .steps()
                 .iter()
-                .rposition(|step| step.command.is_some())
+                .rposition(|step| {
+                    step.command.is_some()
+                        || (step.items.is_some() && step.outcome != StepOutcome::Running)
+                })
                 .map_or(0, |last| last + 1),
             approvals_shown: run.approvals().len(),
             calls_shown: run.agent_calls().len(),
@@ -76,9 +87,7 @@ impl Console {
         } else {
             self.live.finish(&mut self.page);
         }
-        if let (Some(_), Some(tty)) = (self.dialog.take(), &mut self.tty) {
-            tty.page.blank().print();
-        }
+        self.close_dialog();
         for approval in run.approvals().iter().skip(self.approvals_shown) {
             let tone = if approval.decision == Granted::Approved { Tone::Good } else { Tone::Bad };
             let strength =
@@ -102,16 +111,95 @@ impl Console {
                 continue;
             }
             let is_untitled = done.kind == "agent" && run.mode().proposer != Proposer::Runner;
-            if done.command.is_none() || done.kind == "use" || is_untitled {
+            if (done.command.is_none() && done.items.is_none())
+                || (done.kind == "use" && done.items.is_none())
+                || is_untitled
+            {
                 self.page.blank().span(Tone::Strong, &format!("▸ {}", done.id)).end();
             }
             step::outcome(self.page.trusted("  "), done);
         }
     }
 
+    fn close_dialog(&mut self) {
+        if let (Some(_), Some(tty)) = (self.dialog.take(), &mut self.tty) {
+            tty.page.blank().print();
+        }
+    }
+
+    /// While children work, the page is printed together with the table under it, so that nothing flickers.
+    /// False for what is not about them.
+    fn follow_items(&mut self, run: &Run, notice: &Notice<'_>) -> bool {
+        match notice {
+            Notice::StartingItem(item) => {
+                if self.table.announce(&mut self.page, run, *item) && self.pauses {
+                    self.table.erase(&mut self.page);
+                    self.wait_for_enter("Press Enter to start it, or type \"stop\":");
+                }
+            }
+            Notice::Item(child, item, news) => {
+                self.table.hear(&mut self.page, run, child, item, news)
+            }
+            // Between two items, unless there is more to tell.
+            Notice::Advanced
+                if run.has_active_children()
+                    || (matches!(run.effect(), Effect::Roll)
+                        && run.steps().len() == self.steps_shown + 1
+                        && run.pause().is_none()) => {}
+            Notice::Following => {}
+            _ => return false,
+        }
+        if run.approvals().len() > self.approvals_shown && !self.is_asking {
+            self.table.erase(&mut self.page);
+            self.show_progress(run);
+        }
+        let note = match self.signals.presses() {
+            0 if run.is_winding_down() => "; stopping",
+            0 => "",
+            _ => "; stopping, and Ctrl-C again kills what runs",
+        };
+        let is_ready = if self.is_asking {
+            self.dialog.is_none()
+        } else {
+            !self.is_paused && self.table.draw(&mut self.page, run, note)
+        };
+        if is_ready {
+            self.page.print_later();
+        }
+        true
+    }
+
+    fn wait_for_enter(&mut self, prompt: &str) {
+        if let Some(tty) = &mut self.tty {
+            self.is_paused = true;
+            tty.discard_type_ahead();
+            self.page.print();
+            tty.prompt(prompt);
+        }
+    }
+
+    fn begin_undo(&mut self, undo: &Run, undone: &Report) {
+        let how = undone
+            .reason
+            .clone()
+            .unwrap_or_else(|| format!("at `{}`", undone.step.as_deref().unwrap_or_default()));
+        self.page
+            .blank()
+            .span(undone.outcome.into(), undone.outcome.word())
+            .span(Tone::Plain, &format!(": {how}"))
+            .end();
+        let what = format!(" {}, in run {}", undo.undoable().join(", "), undo.start().run);
+        self.page.blank().span(Tone::Strong, "Undoing").span(Tone::Plain, &what).end();
+        (self.steps_shown, self.approvals_shown, self.calls_shown, self.table) =
+            (0, 0, 0, Table::new());
+    }
+
     fn propose(&mut self, run: &Run, order: &Order) {
         let step = order.step();
         let mut notes = Vec::new();
+        if let Some(write) = run.is_undoing() {
+            notes.push(format!("undoes {write}"));
+        }
         if let Some(gated) = &order.recheck_for {
             notes.push(format!("checked again before {gated}"));
         } else if run.failures() < step.max_attempts() && step.max_attempts() > 1 {
@@ -126,7 +214,7 @@ impl Console {
                 &order.attempt.step,
                 step,
                 title.as_deref(),
-                &notes.concat(),
+                &notes.join(", "),
             );
             if let Some(body) =
                 step.body.as_ref().filter(|_| !step.is_gated() && order.attempt.number == 1)
@@ -197,6 +285,7 @@ impl Console {
 
 impl Drop for Console {
     fn drop(&mut self) {
+        self.table.erase(&mut self.page);
         self.live.finish(&mut self.page);
         self.page.print();
     }
@@ -204,6 +293,10 @@ impl Drop for Console {
 
 impl Operator for Console {
     fn tell(&mut self, run: &Run, notice: Notice<'_>) {
+        if self.follow_items(run, &notice) {
+            return;
+        }
+        self.table.erase(&mut self.page);
         // These come before a step's result is recorded, which must not wait for the reader.
         let is_in_flight = match notice {
             Notice::Output(..) | Notice::Running(_) | Notice::Warning(_) => true,
@@ -245,7 +338,16 @@ impl Operator for Console {
             Notice::Pausing(left) => {
                 self.live.status(&mut self.page, || format!("going on in {}", span(left)))
             }
-            Notice::GateOpened(gate) => self.open(run, gate),
+            Notice::GateOpened(gate) => {
+                self.is_asking = true;
+                self.open(run, gate)
+            }
+            Notice::GateClosed => {
+                self.is_asking = false;
+                self.close_dialog()
+            }
+            Notice::Undoing(undone) => self.begin_undo(run, undone),
+            Notice::StartingItem(_) | Notice::Item(..) | Notice::Following => {}
             Notice::Refused(gate, why) => {
                 self.ask_again(gate, Some(Problem::new(why.to_string(), why.fix())))
             }
@@ -267,12 +369,7 @@ impl Operator for Console {
                 return None;
             }
         };
-        let decision = Decision {
-            gate: gate.digest,
-            by: self.signing.name.clone(),
-            answer,
-            proof: Proof::None,
-        };
+        let decision = Decision::new(gate.digest, self.signing.name.clone(), answer, Proof::None);
         self.dialog = None;
         match self.signing.prove_typed(run, gate, &decision, self.tty.as_mut()?) {
             Ok(proof) => Some(Decision { proof, ..decision }),

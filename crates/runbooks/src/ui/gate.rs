@@ -22,22 +22,18 @@ pub(crate) fn show(page: &mut Page, run: &Run) {
     gate.iter().for_each(|gate| page.field("gate", &gate.digest.to_string()));
     let attempt =
         gate.filter(|gate| gate.attempt > 1).map(|gate| format!(" (attempt {})", gate.attempt));
-    let title = run
-        .step()
-        .title
-        .as_ref()
-        .map(|title| format!(": {}", text::escape_line(&run.prose(title))));
-    let step = [Some(run.position()), attempt, title];
+    let (step, title) = run.asked_about();
+    let step = [Some(step), attempt, title.map(|title| format!(": {}", text::escape_line(&title)))];
     page.field_in(Tone::Strong, "step", &String::from_iter(step.into_iter().flatten()));
     for fact in &description.facts {
         match fact.look {
-            Look::Plain => page.field(fact.label, &fact.text),
-            Look::Exact => page.field_in(Tone::Strong, fact.label, &fact.text),
-            Look::Stress => page.field_in(tone, fact.label, &fact.text),
-            Look::Caution => page.field_in(Tone::Caution, fact.label, &fact.text),
+            Look::Plain => page.field(&fact.label, &fact.text),
+            Look::Exact => page.field_in(Tone::Strong, &fact.label, &fact.text),
+            Look::Stress => page.field_in(tone, &fact.label, &fact.text),
+            Look::Caution => page.field_in(Tone::Caution, &fact.label, &fact.text),
             Look::Output => {
                 let lines = Vec::from_iter(fact.text.lines().map(|line| format!("│ {line}")));
-                page.field(fact.label, &lines.join("\n"));
+                page.field(&fact.label, &lines.join("\n"));
             }
         }
     }

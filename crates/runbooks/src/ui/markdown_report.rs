@@ -79,6 +79,27 @@ impl Timeline {
             Event::Interrupted { cause } => {
                 Line::Said(format!("**Interrupted** at {}: {}", at(), cause.explanation()))
             }
+            Event::ItemStarted { .. } | Event::GatesGathered { .. } => return,
+            Event::ItemReported { run: id, standing, .. } => {
+                let Some(child) = run.child(id).filter(|child| child.state != standing.state)
+                else {
+                    return;
+                };
+                let state = standing.state.word().replace('_', " ");
+                Line::Said(format!(
+                    "Item {} of {} **{state}**, in run {}{}",
+                    code(&child.item),
+                    code(&child.step),
+                    code(id),
+                    because(&standing.reason)
+                ))
+            }
+            Event::Released { why } => {
+                Line::Said(format!("**Ended with its parent**: {}", code(why)))
+            }
+            Event::UndoStarted { run, by, .. } => {
+                Line::Said(format!("**Undoing** began in run {}, for {}", code(run), code(by)))
+            }
             Event::Upgraded { .. } => {
                 Line::Said("A newer release of runbooks took the run up".into())
             }

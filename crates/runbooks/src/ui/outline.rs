@@ -1,29 +1,66 @@
 //! A runbook's steps and routes, for reading before anything runs.
 
 use runbooks_record::{Action, Record, Route, Runbook, Step, text};
-use runbooks_supervisor::Work;
+use runbooks_supervisor::preflight::Preflight;
 
 use super::{Page, Tone, step};
 
-/// `preview` gives a step with its values filled in, where they are known.
-pub(crate) fn steps(page: &mut Page, record: &Record, preview: &dyn Fn(&Step) -> Option<Work>) {
-    steps_under(page, "", record.runbook(), preview);
+/// With a `preflight`, values are filled in where they are known.
+pub(crate) fn steps(page: &mut Page, record: &Record, preflight: Option<&Preflight>) {
+    let runbook = record.runbook();
+    steps_under(page, "", runbook, preflight);
+    if runbook.auto_undo || !runbook.outputs.is_empty() {
+        page.blank();
+    }
+    runbook
+        .outputs
+        .iter()
+        .for_each(|(name, template)| page.field("output", &format!("{name}={template}")));
+    if runbook.auto_undo {
+        page.field(
+            "undo",
+            "a run that does not succeed is undone at once, and a failure with no route ends it",
+        );
+    }
 }
 
-fn steps_under(
-    page: &mut Page,
-    prefix: &str,
-    runbook: &Runbook,
-    preview: &dyn Fn(&Step) -> Option<Work>,
-) {
+pub(crate) fn waves<'a>(step: &Step, items: &'a [String]) -> Vec<&'a [String]> {
+    let (numbers, mut rest) = (Vec::from_iter(step.waves_of(items.len())), items);
+    numbers.chunk_by(PartialEq::eq).filter_map(|wave| rest.split_off(..wave.len())).collect()
+}
+
+fn pace(page: &mut Page, step: &Step, items: Option<Vec<String>>) {
+    page.block(Tone::Plain, "  ", &step.pace(items.as_ref().map(Vec::len)));
+    match items {
+        Some(items) if items.is_empty() => page.block(Tone::Plain, "  ", "the list is empty"),
+        Some(items) if step.waves.is_empty() => {
+            page.block(Tone::Plain, "  items ", &text::shell_line(&items))
+        }
+        Some(items) => (1..).zip(waves(step, &items)).for_each(|(n, wave)| {
+            page.block(Tone::Plain, &format!("  wave {n}  "), &text::shell_line(wave))
+        }),
+        None => {}
+    }
+}
+
+fn steps_under(page: &mut Page, prefix: &str, runbook: &Runbook, preflight: Option<&Preflight>) {
     for (index, step) in runbook.steps.iter().enumerate() {
         let path = format!("{prefix}{}", step.id);
-        step::title(page.blank(), &path, step, step.title.as_deref(), "");
+        let writes = Vec::from_iter(runbook.undone_by(step).map(|write| &*write.id));
+        let note = if writes.is_empty() {
+            String::new()
+        } else {
+            format!("only to undo {}", writes.join(", "))
+        };
+        step::title(page.blank(), &path, step, step.title.as_deref(), &note);
         step.body.iter().for_each(|body| page.block(Tone::Plain, "  # ", body));
-        match (preview(step), &step.action) {
+        match (preflight.and_then(|it| it.preview(step)?.ok()), &step.action) {
             (Some(work), _) => step::work(page, &work),
             (_, Action::End(ending)) => page.block(Tone::Faint, "  ", &format!("ends: {ending}")),
             _ => as_written(page, step),
+        }
+        if step.has_child_runs() {
+            pace(page, step, preflight.and_then(|it| it.items(step)));
         }
         if step.keeps_running {
             page.block(Tone::Faint, "  ", "its processes keep running");
@@ -39,14 +76,34 @@ fn steps_under(
             );
         }
         for (when, to) in routes(runbook, index) {
-            let to = to.map_or("the run stops".into(), |id| format!("{prefix}{id}"));
+            let nowhere = match (step.is_undo, runbook.is_block, &*when) {
+                (true, ..) => "the undoing stops",
+                (_, true, "success") => "the item succeeds",
+                (_, true, _) => "the item fails",
+                _ => "the run stops",
+            };
+            let to = to.map_or(nowhere.into(), |id| format!("{prefix}{id}"));
             page.block(Tone::Faint, "  ", &format!("{when} → {to}"));
         }
-        if let Some(used) = step.used() {
-            steps_under(page, &format!("{path}/"), used.record.runbook(), &|_| None);
+        match &step.undo {
+            Some(undo) => page.block(Tone::Faint, "  ", &format!("undo → {prefix}{undo}")),
+            None if step.risk().needs_gate()
+                && !step.is_undo
+                && runbook.steps.iter().any(|step| step.is_undo) =>
+            {
+                page.block(
+                    Tone::Caution,
+                    "  ",
+                    "no undo: once it is done, nothing before it can be undone",
+                );
+            }
+            None => {}
         }
+        step.inner()
+            .into_iter()
+            .for_each(|inner| steps_under(page, &format!("{path}/"), inner, None));
     }
-    for (name, text) in runbook.embedded.iter() {
+    for (name, text) in runbook.embedded.iter().filter(|_| !runbook.is_block) {
         page.blank().span(Tone::Strong, &format!("file {prefix}{name}")).end();
         page.block(Tone::Plain, "  │ ", text);
     }
@@ -75,7 +132,7 @@ fn as_written(page: &mut Page, step: &Step) {
                 page.block(Tone::Plain, "  ", &format!("{name}={}", text::shell_line(&given)));
             }
         }
-        Action::Choose(_) | Action::End(_) => {}
+        Action::Steps(_) | Action::Choose(_) | Action::End(_) => {}
     }
     for (name, value) in &step.env {
         page.block(Tone::Plain, "  env ", &format!("{name}={value}"));
@@ -96,7 +153,7 @@ fn as_written(page: &mut Page, step: &Step) {
     }
 }
 
-/// Each way out of a step, in words, with where it leads. Nowhere means that the run stops.
+/// Each way out of a step, in words, with where it leads. Nowhere means that the run stops, or that its block is over.
 pub(crate) fn routes(
     runbook: &Runbook,
     index: usize,
@@ -115,5 +172,11 @@ pub(crate) fn routes(
         (when, Some(to))
     });
     let can_fail = !matches!(step.action, Action::Choose(_) | Action::End(_));
-    named.chain((can_fail && step.on_failure.is_none()).then(|| ("failure".into(), None)))
+    let ends_item =
+        can_fail && runbook.is_block && !step.is_undo && runbook.next_after(index).is_none();
+    ends_item
+        .then(|| ("success".into(), None))
+        .into_iter()
+        .chain(named)
+        .chain((can_fail && step.on_failure.is_none()).then(|| ("failure".into(), None)))
 }

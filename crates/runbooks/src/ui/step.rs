@@ -29,6 +29,13 @@ pub(crate) fn heading(page: &mut Page, start: &Start, what: &str) {
         };
         page.field(if n == 0 { "params" } else { "" }, &format!("{name}={value}"));
     }
+    for (name, hosts) in &start.groups {
+        page.field("group", &format!("{name}=({})", super::items::some_of(hosts)));
+    }
+    if let Some(parent) = &start.parent {
+        page.field("item", &format!("{} of run {}", text::shell_word(&parent.item), parent.run));
+    }
+    start.undoes.iter().for_each(|undone| page.field("undoes", &format!("run {undone}")));
     if let Some(bundle) = &start.runner {
         page.field("runner", &format!("{} {}", bundle.runner.name, bundle.hash));
     }
@@ -51,8 +58,12 @@ pub(crate) fn title(page: &mut Page, path: &str, step: &Step, title: Option<&str
     if let Some(title) = title {
         page.trusted("  ").span(Tone::Plain, title);
     }
-    if step.risk.is_some() || matches!(step.action, Action::Manual(_)) {
-        let risk = step.risk.map_or("manual", |risk| risk.word());
+    if step.risk.is_some() || matches!(step.action, Action::Manual(_) | Action::Steps(_)) {
+        let risk = step
+            .block()
+            .map(|_| step.highest_risk())
+            .or(step.risk)
+            .map_or("manual", |risk| risk.word());
         let gated = if step.is_gated() { ", needs approval" } else { "" };
         page.trusted("  ").span(step.highest_risk().into(), &format!("[{risk}{gated}]"));
     }
@@ -115,7 +126,7 @@ pub(super) fn outcome(page: &mut Page, step: &StepReport) {
     let took = step.ended_at.and_then(|end| end.duration_since(step.started_at).try_into().ok());
     let notes: Vec<String> = [
         step.items.map(|items| format!("{} of {} items", items.done, items.total)),
-        took.filter(|_| step.command.is_some()).map(super::span),
+        took.filter(|_| step.command.is_some() || step.items.is_some()).map(super::span),
         step.resolved_by.as_ref().map(|by| format!("resolved by {by}")),
     ]
     .into_iter()

@@ -1,10 +1,10 @@
 //! How a run closes: what came of it, what it wrote, and what to type next.
 
-use runbooks_record::{Problem, text};
+use runbooks_record::{Problem, Value, text};
 use runbooks_supervisor::report::{CallReport, DecidedBy, Outcome, Report, StepReport, Verdict};
-use runbooks_supervisor::{Gate, Question, State};
+use runbooks_supervisor::{Gate, ItemState, Question, State};
 
-use super::{Page, Tone, step};
+use super::{Page, Tone, items, step};
 use crate::cli::Format;
 
 /// With JSON on stdout, the words go to stderr. So does a refusal, which is an error.
@@ -15,6 +15,7 @@ pub(crate) fn print(report: &Report, format: Format) {
         obstacles(&mut page, "Refused. Nothing ran.", &report.refusals);
     } else {
         closing(&mut page, report);
+        report.undo.iter().for_each(|undo| closing(&mut page, undo));
     }
     page.print();
     if format.json {
@@ -34,14 +35,32 @@ fn closing(page: &mut Page, report: &Report) {
     let run = report.run.as_deref().unwrap_or_default();
     let verdict = match report.state {
         Some(state @ (State::Running | State::Waiting)) => state.word(),
-        _ => report.outcome.word(),
+        _ if report.undoes.is_none() => report.outcome.word(),
+        _ if report.outcome == Outcome::Success => "undone",
+        _ => "not all undone",
     };
     page.blank().span(report.outcome.into(), verdict);
     match &report.reason {
         Some(reason) => page.span(Tone::Plain, &format!(": {reason}")).end(),
-        None => page
-            .span(Tone::Plain, &format!(" at `{}`", report.step.as_deref().unwrap_or_default()))
-            .end(),
+        None if let Some(undone) = &report.undoes => {
+            page.span(Tone::Plain, &format!(": run {undone}")).end()
+        }
+        None => {
+            page.span(
+                Tone::Plain,
+                &format!(" at `{}`", report.step.as_deref().unwrap_or_default()),
+            );
+            // `max_failures` has let the run go on, and the first line must not hide that.
+            let failed = report
+                .children
+                .iter()
+                .filter(|child| child.ended_at.is_some() && child.state != ItemState::Succeeded)
+                .count();
+            if failed > 0 && report.outcome == Outcome::Success {
+                page.span(Tone::Caution, &format!(", but {} failed", super::count(failed, "item")));
+            }
+            page.end();
+        }
     }
     if let Some(body) =
         report.steps.last().filter(|last| last.kind == "end").and_then(|end| end.detail.as_ref())
@@ -50,6 +69,15 @@ fn closing(page: &mut Page, report: &Report) {
     }
     page.blank().field("run", &format!("{run} of {}", report.reference));
     page.field("hash", &report.content_hash.map(|hash| hash.to_string()).unwrap_or_default());
+    items::by_outcome(page, report);
+    for (n, (name, value)) in report.outputs.iter().enumerate() {
+        let value = if let Value::List(list) = value {
+            format!("({})", items::some_of(list))
+        } else {
+            text::shell_word(&value.to_string()).into()
+        };
+        page.field(if n == 0 { "outputs" } else { "" }, &format!("{name}={value}"));
+    }
     if report.writes.is_empty() && report.unverified.is_empty() {
         page.field("writes", "none");
     }
@@ -80,16 +108,75 @@ fn closing(page: &mut Page, report: &Report) {
             &format!("{}, {} tokens", super::count(usage.turns as usize, "turn"), usage.tokens()),
         );
     }
-    for lock in &report.locks {
-        page.field("lock", &format!("{} is held until the run ends", text::shell_word(lock)));
+    what_is_left(page, report);
+    if !report.locks.is_empty() {
+        let (locks, until) = (
+            Vec::from_iter(&report.locks),
+            if report.state == Some(State::Ended) { "is undone" } else { "ends" },
+        );
+        page.field(
+            "lock",
+            &format!(
+                "{} {} held until the run {until}",
+                items::some_of(&locks),
+                if locks.len() == 1 { "is" } else { "are" }
+            ),
+        );
     }
     for warning in &report.warnings {
         page.field_in(Tone::Caution, "warning", warning);
     }
-    page.field_in(Tone::Strong, "next", &next_commands(report, run).join("\n"));
+    if report.undo.is_none() {
+        page.field_in(Tone::Strong, "next", &next_commands(report, run).join("\n"));
+    }
+}
+
+fn what_is_left(page: &mut Page, report: &Report) {
+    if matches!(report.state, Some(State::Running | State::Waiting)) || report.undo.is_some() {
+        return;
+    }
+    if !report.undoable.is_empty() {
+        page.field_in(Tone::Caution, "to undo", &report.undoable.join(", "));
+    }
+    for (n, stays) in report.stays.iter().enumerate() {
+        let items = if stays.items.is_empty() {
+            String::new()
+        } else {
+            format!(" for {}", items::some_of(&stays.items))
+        };
+        page.field_in(
+            Tone::Caution,
+            if n == 0 { "stays" } else { "" },
+            &format!("{}{items}: {}", stays.step, stays.why),
+        );
+    }
 }
 
 fn next_commands(report: &Report, run: &str) -> Vec<String> {
+    let doubts = report.children.iter().filter(|child| child.state == ItemState::InDoubt);
+    let mut commands = Vec::from_iter(doubts.take(20).map(|child| {
+        format!("runbooks resolve {} --outcome success|failed --reason TEXT   # for {}, once you have looked", child.run, text::shell_word(&child.item))
+    }));
+    let is_at_rest = matches!(report.state, Some(State::Interrupted)) && report.undoes.is_none()
+        || (report.state == Some(State::Ended) && report.gate.is_none());
+    let undo = (commands.is_empty() && is_at_rest && !report.undoable.is_empty()).then(|| {
+        let ends = if report.state == Some(State::Ended) { "" } else { "ends the run, and " };
+        format!("runbooks undo {run}   # {ends}undoes {}", report.undoable.join(", "))
+    });
+    match (&report.undone_by, &report.parent) {
+        (Some(undo), _) => commands.push(format!("runbooks report {undo}   # its undoing")),
+        (_, Some(parent)) if report.state == Some(State::Interrupted) && report.resumable => {
+            commands.push(format!("runbooks resume {parent}"))
+        }
+        _ if commands.is_empty() => commands = own_commands(report, run),
+        _ => commands
+            .extend((report.state != Some(State::Ended)).then(|| format!("runbooks abort {run}"))),
+    }
+    commands.splice(commands.len().saturating_sub(1)..commands.len().saturating_sub(1), undo);
+    commands
+}
+
+fn own_commands(report: &Report, run: &str) -> Vec<String> {
     let decide = report.gate.as_ref().map(|gate| command_to_decide(run, gate));
     let abort = format!("runbooks abort {run}");
     match (report.state, decide) {

@@ -5,7 +5,9 @@ use std::io::{ErrorKind, Read};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
-use rustix::termios::{self, LocalModes, OptionalActions, QueueSelector};
+use rustix::termios::{
+    LocalModes, OptionalActions, QueueSelector, {self},
+};
 
 use super::{Page, Signals, Tone};
 

@@ -107,6 +107,7 @@ steps: [{{id: look, manual: Look., risk: read-only}}, {{id: done, end: success}}
         policy: &Policy::default(),
         policy_file: "",
         allow: &[],
+        groups: Default::default(),
         params: &[],
         rules,
         environment: Default::default(),

@@ -158,7 +158,10 @@ fn advice(run: &Run, is_asked: bool) -> String {
                 step.risk()
             )
         }
-        _ if !step.action.is_command() => {
+        _ if run.has_active_children() => {
+            format!("The current step, `{id}`, is still running for its items. {again}")
+        }
+        _ if !step.action.is_command() && !step.has_child_runs() => {
             format!("The current step, `{id}`, is with a person. {again}")
         }
         _ if is_asked => format!("The current step, `{id}`, is still running. {again}"),

@@ -1,13 +1,14 @@
 //! Running one permitted command to its end.
 
 use std::io;
+use std::sync::PoisonError;
 use std::time::{Duration, Instant};
 
 use runbooks_record::{Step, text};
 use runbooks_sandbox::{Ended, Progress, Running};
 use runbooks_store::{Error, unless_moot};
 use runbooks_supervisor::{
-    CallOutcome, Command, Event, Exit, Mishap, Observation, Order, Output, Permit,
+    CallOutcome, Command, Event, Exit, Mishap, Observation, Order, Output, Permit, RunsIn,
 };
 
 use super::launch::Examined;
@@ -25,6 +26,10 @@ impl Driver<'_> {
         examined: Option<Examined>,
         secrets: &Revealed,
     ) -> Result<(), Error> {
+        // A Sandbox works on a copy of the folder, and two at once would lose each other's files.
+        let turn = (self.run().mode().runs_in == RunsIn::Sandbox && order.step().tool().is_none())
+            .then(|| self.folder_turn.clone());
+        let _turn = turn.as_ref().map(|turn| turn.lock().unwrap_or_else(PoisonError::into_inner));
         let observation = self.observe(order, permit, examined, secrets);
         if order.step().tool().is_none() {
             // Without its files the result is of no use to another node, so they go first.
@@ -138,12 +143,18 @@ impl Driver<'_> {
         streams: &mut Streams,
     ) -> io::Result<Observation> {
         let order = permit.spend();
-        let (step, prepared) = (order.step(), self.prepare(&order, &examined, secrets)?);
+        let (step, mut prepared) = (order.step(), self.prepare(&order, &examined, secrets)?);
+        let session = prepared.dial().map(|dial| self.connect(dial)).transpose()?;
+        session.iter().for_each(|session| prepared.share(session, step.writes()));
         let mut greeting = order.call.host.as_ref().map(|_| ssh::Greeting::default());
         let executor = self.executor.take().map_or_else(|| self.new_executor(), Ok)?;
         let (ended, executor) = executor
             .run(&prepared, &mut |process| self.follow(process, greeting.as_mut(), streams))?;
         self.executor = executor;
+        if matches!(ended.exit, runbooks_sandbox::Exit::Code(code) if code != ssh::CONNECTION_FAILED)
+        {
+            session.iter().for_each(ssh::Session::note_answer);
+        }
         // Even a read may have left a script in the run's folder.
         if step.writes() || examined.is_unverified || !examined.analysis.trace.scripts.is_empty() {
             self.finder.forget();
@@ -151,6 +162,17 @@ impl Driver<'_> {
         self.warn(self.warnings(&ended, step));
         let has_started = greeting.is_none_or(|greeting| greeting.is_over());
         Ok(outcome::observe(ended, step, &examined.rights.own, prepared.is_held(), has_started))
+    }
+
+    fn connect(&mut self, dial: ssh::Dial) -> io::Result<ssh::Session> {
+        let (began, mut looked) = (Instant::now(), Instant::now());
+        self.connections.clone().open(dial, &mut || {
+            if looked.elapsed() >= TICK {
+                looked = Instant::now();
+                self.look_up(began);
+            }
+            self.must_stop()
+        })
     }
 
     fn follow(

@@ -1,6 +1,8 @@
 //! Where a run's commands start: on this machine under a guardian, or each in a Sandbox.
 
-use std::io::{self, ErrorKind};
+use std::io::{
+    ErrorKind, {self},
+};
 use std::path::{Component, Path, PathBuf};
 
 use runbooks_record::limits;
@@ -10,7 +12,7 @@ use runbooks_supervisor::RunsIn;
 
 use super::Driver;
 use super::launch::Prepared;
-use crate::{operator_command, sandbox_limits, ssh};
+use crate::{operator_command, sandbox_limits};
 
 /// Sees a command's processes to their end.
 type Follow<'a> = &'a mut dyn FnMut(&mut dyn Running) -> Ended;
@@ -26,14 +28,8 @@ pub(super) trait Executor {
 
 impl Executor for Guardian {
     fn run(mut self: Box<Self>, command: &Prepared, follow: Follow<'_>) -> io::Result<Ran> {
-        // A write whose connection fails is in doubt, so a host that is simply down is found first.
-        if let Some(host) = &command.writes_on {
-            let knock = Launch {
-                argv: &ssh::knock(host),
-                stdin: &[],
-                ending: Ending::default(),
-                ..command.launch()
-            };
+        if let Some((host, argv)) = command.host.as_ref().zip(command.knock.as_ref()) {
+            let knock = Launch { argv, stdin: &[], ending: Ending::default(), ..command.launch() };
             let unreachable = |why| io::Error::other(format!("ssh cannot reach {host}: {why}"));
             operator_command::complete(&mut self, &knock).map_err(unreachable)?;
         }

@@ -9,6 +9,15 @@ use crate::snapshot;
 
 impl Driver<'_> {
     pub(super) fn ask(&mut self) -> Result<(), Error> {
+        while matches!(self.run().effect(), Effect::Ask(Question::Approval { .. }))
+            && !self.operator.may_ask()
+        {
+            self.ledger.flush()?;
+            self.wait(TICK)?;
+            if !matches!(self.next()?, Move::Ask) {
+                return Ok(());
+            }
+        }
         let snapshot = match self.run().effect() {
             Effect::Ask(Question::Approval { .. }) => {
                 Snapshot { warnings: self.vet()?, ..snapshot::attempt(self.run()) }
@@ -67,6 +76,7 @@ impl Driver<'_> {
             let failures = self.notifier.failures();
             self.warn(failures);
         }
+        self.tell(Notice::GateClosed);
         Ok(())
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 use std::{fs, io};
 
@@ -39,9 +40,9 @@ pub(super) struct Prepared {
     stdin: Zeroizing<String>,
     timeout: Duration,
     grace: Duration,
-    is_remote: bool,
-    /// The other host, if it changes something there.
-    pub(super) writes_on: Option<String>,
+    pub(super) host: Option<String>,
+    /// A command that learns whether that host is there, if it is to be asked first.
+    pub(super) knock: Option<Vec<String>>,
     keeps_running: bool,
     background: Vec<String>,
     /// Absent for a step that is not confined.
@@ -102,6 +103,10 @@ impl Driver<'_> {
             grace += REMOTE_MARGIN;
         } else {
             lay_out(&step.embedded, &files)?;
+            self.run()
+                .own_folder()
+                .iter()
+                .try_for_each(|name| make_own_folder(&self.work.join(name)))?;
         }
 
         let name = argv.first().map_or("", String::as_str);
@@ -145,6 +150,7 @@ impl Driver<'_> {
                     .iter()
                     .chain(self.ssh_keys.iter().filter(|_| !rights.connects()))
                     .cloned()
+                    .chain(self.connections.folder().filter(|_| call.host.is_none()))
                     .collect(),
                 open: Some(self.work.clone()),
                 readable: has_files.then(|| files.clone()),
@@ -157,8 +163,8 @@ impl Driver<'_> {
             mounts: Vec::from_iter(has_files.then(|| Mount { host: files, inside: folder.into() })),
             cwd: snapshot::working_directory(place, call),
             timeout: order.timeout,
-            is_remote: call.host.is_some(),
-            writes_on: call.host.clone().filter(|_| step.writes()),
+            host: call.host.clone(),
+            knock: None,
             keeps_running: step.keeps_running && call.host.is_none(),
             background: rights.background(),
             program,
@@ -172,6 +178,24 @@ impl Driver<'_> {
 }
 
 impl Prepared {
+    pub(super) fn dial(&self) -> Option<ssh::Dial> {
+        let (program, env, cwd) = (self.program.clone(), self.env.clone(), self.cwd.clone());
+        Some(ssh::Dial {
+            host: self.host.clone()?,
+            program,
+            env,
+            cwd,
+            programs: self.programs.clone(),
+            files: self.files.clone(),
+        })
+    }
+
+    pub(super) fn share(&mut self, session: &ssh::Session, writes: bool) {
+        // A write whose connection fails is in doubt, so a host that is simply down is found first.
+        self.knock = self.host.as_deref().filter(|_| writes && !session.is_fresh()).map(ssh::knock);
+        self.knock.iter_mut().chain([&mut self.argv]).for_each(|argv| session.share(argv));
+    }
+
     /// Whether the kernel keeps it from changing files.
     pub(super) fn is_held(&self) -> bool {
         self.scratch.is_some()
@@ -210,7 +234,7 @@ impl Prepared {
                 .map(|programs| Confinement { programs, files: self.files.as_ref() }),
             ending: Ending {
                 grace: self.grace,
-                by_closing_input: self.is_remote,
+                by_closing_input: self.host.is_some(),
                 keeps_running: self.keeps_running,
                 background: &self.background,
             },
@@ -248,6 +272,9 @@ fn command_line(command: &Command, step: &Step, folder: &str, knowledge: &Knowle
 
 /// Writes the files that are not there as the record has them. The folder above is private.
 fn lay_out(embedded: &BTreeMap<String, String>, folder: &Path) -> io::Result<()> {
+    // Children share the folder.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     for (name, text) in embedded {
         let path = folder.join(name);
         if fs::read(&path).is_ok_and(|held| held == text.as_bytes()) {
@@ -267,4 +294,8 @@ fn lay_out(embedded: &BTreeMap<String, String>, folder: &Path) -> io::Result<()>
         )?;
     }
     Ok(())
+}
+
+fn make_own_folder(folder: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }

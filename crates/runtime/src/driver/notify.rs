@@ -1,6 +1,8 @@
 //! Telling people that a gate is open, with the policy's `notify` command.
 
-use std::sync::mpsc::{self, Receiver, TryRecvError};
+use std::sync::mpsc::{
+    Receiver, TryRecvError, {self},
+};
 use std::time::{Duration, Instant};
 
 use runbooks_record::{Digest, text};
@@ -26,8 +28,12 @@ impl Notifier {
 
     /// Tells of what is open, once. A doubt or a stop needs a person as much as a gate does.
     pub(super) fn announce(&mut self, run: &Run) {
-        let Some(gate) = run.open() else { return };
-        if self.argv.is_empty() || self.last.replace(gate.digest) == Some(gate.digest) {
+        let Some(gate) = run.open().filter(|_| {
+            !self.argv.is_empty() && (run.start().parent.is_none() || run.asks_apart())
+        }) else {
+            return;
+        };
+        if self.last.replace(gate.digest) == Some(gate.digest) {
             return;
         }
         let start = run.start();

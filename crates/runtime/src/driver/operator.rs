@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use runbooks_supervisor::report::{Report, StepReport};
 use runbooks_supervisor::{Cause, Decision, Gate, Order, Refusal, Run};
 
 use crate::Stream;
@@ -15,8 +16,13 @@ pub trait Operator {
         None
     }
 
-    /// Whether the command that was proposed may start.
+    /// Whether the command or the wave that was proposed may start.
     fn consents(&mut self) -> bool {
+        true
+    }
+
+    /// Whether the approval that is due may be asked for. A child waits for its siblings.
+    fn may_ask(&mut self) -> bool {
         true
     }
 
@@ -52,8 +58,38 @@ pub enum Notice<'a> {
     Running(Duration),
     /// A `delay` has this much left.
     Pausing(Duration),
+    /// The run that comes with it may be a child, whose question is not one of a set.
     GateOpened(&'a Gate),
+    GateClosed,
     /// The decision that [`Operator::listen`] gave was not accepted.
     Refused(&'a Gate, &'a Refusal),
     Warning(String),
+    /// This item is about to start.
+    StartingItem(usize),
+    /// Of a child, by its run and its item. Its own children's items come after a `/`.
+    Item(&'a str, &'a str, &'a ItemNews),
+    /// Time has passed while children work.
+    Following,
+    /// The run that comes with it is about to undo this one.
+    Undoing(&'a Report),
+}
+
+#[derive(Clone, Debug)]
+pub enum ItemNews {
+    /// At this step.
+    Doing(String, Doing),
+    Output(Stream, Vec<u8>),
+    Attempted(Box<StepReport>),
+    /// Nobody drives it any more.
+    AtRest,
+}
+
+runbooks_record::keywords! {
+    Doing {
+        Running = "running",
+        Pausing = "pausing",
+        /// Its gate opens with those of its siblings.
+        Ready = "ready",
+        Waiting = "waiting",
+    }
 }

@@ -128,7 +128,7 @@ pub fn lacking(
 ) -> BTreeMap<String, BTreeSet<Capability>> {
     let place = super::locating::look_around(record, policy, env, cwd, cwd);
     let mut finder = Finder::new(&place, policy, env, None);
-    let mut lacks_of = |step: &Step| {
+    let mut lacks_of = |(path, step): (String, &Step)| {
         let (draft, analysis) = (step.analyse(&policy.knowledge)?, Analysis::default());
         let folder = step.cwd.as_ref().map_or(Some(""), |folder| folder.literal());
         finder.place.cwd = cwd.join(folder.unwrap_or_default()).to_string_lossy().into();
@@ -138,7 +138,7 @@ pub fn lacking(
             call: None,
             analysis: folder.map_or(&analysis, |_| &draft.analysis),
         });
-        Some((step.id.clone(), rights.lacks.into_iter().map(|lack| lack.capability).collect()))
+        Some((path, rights.lacks.into_iter().map(|lack| lack.capability).collect()))
     };
-    record.runbook().steps.iter().filter_map(&mut lacks_of).collect()
+    record.runbook().written_steps().into_iter().filter_map(&mut lacks_of).collect()
 }

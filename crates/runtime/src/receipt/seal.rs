@@ -5,7 +5,7 @@ use runbooks_record::signature::{AllowedSigners, SignatureError};
 use serde::{Deserialize, Serialize};
 use ssh_key::{PublicKey, SshSig};
 
-use super::{Flaw, Summary};
+use super::{Flaw, Receipt, Summary};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -19,8 +19,7 @@ impl Seal {
     /// Keeps a seal from standing for a decision or a review, and the reverse.
     pub const NAMESPACE: &str = "runbooks-receipt";
 
-    /// The bytes that are signed.
-    pub fn statement(summary: &Summary, by: &str, at: Timestamp) -> String {
+    pub(super) fn statement(summary: &Summary, by: &str, at: Timestamp) -> String {
         let (Summary { run, entries, head, .. }, by) = (summary, serde_json::json!(by));
         format!(
             "runbooks receipt 1\nrun: {run}\nentries: {entries}\nhead: {head}\nby: {by}\nat: {at}\n"
@@ -30,10 +29,10 @@ impl Seal {
     /// Gives the key's fingerprint. With no `signers`, any key will do for any name.
     pub(super) fn verify(
         &self,
-        summary: &Summary,
+        receipt: &Receipt,
         signers: Option<&AllowedSigners>,
     ) -> Result<String, Flaw> {
-        let statement = Self::statement(summary, &self.by, self.at);
+        let statement = receipt.statement(&self.by, self.at);
         let verify = |signers: &AllowedSigners| {
             signers.verify(
                 &self.by,

@@ -16,11 +16,15 @@ struct Decider<'a> {
     key: Option<&'a str>,
 }
 
-/// The approvals that the next act rests on: its own step's, and those of the `use` steps around it.
+/// The approvals that the next act rests on: its own step's, and those of the steps around it.
 pub(super) fn check_approvals(run: &Run, grounds: &Grounds) -> Result<(), Error> {
     let (step, position) = (run.step(), run.position());
     let is_for_one_call = matches!(step.action, Action::Agent(_)) && step.risk().needs_gate();
-    let is_in_use = if is_for_one_call { run.has_approved_call() } else { step.is_gated() };
+    let is_in_use = if is_for_one_call {
+        run.has_approved_call()
+    } else {
+        step.is_gated() && !step.has_child_runs()
+    };
     let around = position.match_indices('/').map(|(end, _)| &position[..end]);
     for path in around.chain(is_in_use.then_some(&*position)) {
         let last = run.approvals().iter().rfind(|approval| approval.who.step == path);

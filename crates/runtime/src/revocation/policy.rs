@@ -13,10 +13,7 @@ use super::{Grounds, revoked};
 
 pub(super) fn check_run(start: &Start, grounds: &Grounds) -> Result<(), Error> {
     let policy = &grounds.policy;
-    let mut allowlist = policy.allowlist.clone();
-    if !policy.locked {
-        allowlist.allow.extend_from_slice(flags(start));
-    }
+    let allowlist = allowlist(start, policy);
     let secrets = start.environment.system_secrets().map(|(.., capability)| capability);
     for needed in start.record.runbook().capabilities.iter().cloned().chain(secrets) {
         check_capability(&needed, &allowlist, policy)?;
@@ -30,6 +27,26 @@ pub(super) fn check_run(start: &Start, grounds: &Grounds) -> Result<(), Error> {
         }
     }
     check_trust(trust(start, grounds), policy)
+}
+
+fn allowlist(start: &Start, policy: &Policy) -> Allowlist {
+    let mut allowlist = policy.allowlist.clone();
+    if !policy.locked {
+        allowlist.allow.extend_from_slice(flags(start));
+    }
+    allowlist
+}
+
+/// A pattern stays allowed while any of its hosts is, so each call's own host is looked at.
+pub(super) fn check_host(
+    start: &Start,
+    step: &Step,
+    call: &Assessment,
+    policy: &Policy,
+) -> Result<(), Error> {
+    let has_host = call.capabilities.iter().chain(&step.capabilities).any(|it| it.host().is_some());
+    let host = has_host.then(|| call.unallowed_host(step, &allowlist(start, policy))).flatten();
+    host.map_or(Ok(()), |host| Err(not_allowed(host)))
 }
 
 /// A program gets its own variables undeclared. Dropping one would have it act as someone else.
@@ -93,10 +110,7 @@ pub(super) fn check_capability(
     let secret = needed.as_str().strip_prefix("secret:");
     match allowlist.judge(needed) {
         Verdict::Denied(deny) => Err(denied(deny)),
-        Verdict::Missing => Err(revoked(
-            format!("the policy no longer allows `{needed}`, which the run needs"),
-            "list it under `allow`, or abort the run",
-        )),
+        Verdict::Missing => Err(not_allowed(needed)),
         Verdict::Allowed => match secret.filter(|name| !policy.secrets.contains_key(*name)) {
             None => Ok(()),
             Some(name) => Err(revoked(
@@ -126,7 +140,7 @@ pub(super) fn check_trust(trust: Trust, policy: &Policy) -> Result<(), Error> {
 fn flags(start: &Start) -> &[Grant] {
     match (&start.flags, start.mode.owner) {
         (Some(flags), _) => flags,
-        (None, Owner::Service) => &[],
+        (None, Owner::Service | Owner::Parent) => &[],
         (None, Owner::Operator) => &start.allowlist.allow,
     }
 }
@@ -135,5 +149,12 @@ fn denied(deny: &Grant) -> Error {
     revoked(
         format!("the policy now denies `{deny}`, which the run needs"),
         "take it out of `deny`, or abort the run",
+    )
+}
+
+fn not_allowed(needed: &Capability) -> Error {
+    revoked(
+        format!("the policy no longer allows `{needed}`, which the run needs"),
+        "list it under `allow`, or abort the run",
     )
 }

@@ -12,7 +12,7 @@ use runbooks_supervisor::{Owner, Proposer, Rules, Start, Triggered};
 
 use super::Runs;
 use crate::secrets::Secrets;
-use crate::{Follower, programs, standing, variables, withheld};
+use crate::{Follower, groups, programs, standing, variables, withheld};
 
 /// What an operator asks to run.
 pub struct Launch<'a> {
@@ -76,8 +76,10 @@ impl Runs {
         } else {
             Owner::Operator
         });
+        let (groups, unlisted) = groups::list(record.runbook(), policy, &self.home, &self.env);
         let mut preflight = Preflight::of(Request {
             mode,
+            groups,
             environment,
             runner: runner.cloned(),
             trigger: launch.trigger.clone().map(|trigger| Triggered {
@@ -118,7 +120,7 @@ impl Runs {
         preflight.rest_on(catalog, standing::reviewers(launch.entry));
         programs::check(&mut preflight, policy, &self.env, runner.map(|_| &*work));
         preflight.bind(withheld::bind(preflight.draft(), &self.env, &self.home)?);
-        preflight.object_first(moved.into_iter().chain(unsafe_sandbox).collect());
+        preflight.object_first(moved.into_iter().chain(unsafe_sandbox).chain(unlisted).collect());
         if let Some(obstacle) = self.check_daily_budget(preflight.draft())? {
             preflight.object(obstacle);
         }

@@ -20,19 +20,27 @@ impl Runs {
 
     /// Takes the lease of a run that is due, and accounts for whatever its last driver left in flight.
     pub fn take_up(&self, job: &Job) -> Result<HeldRun, Error> {
-        let (id, work) = (&job.run, self.home.work_folder(&job.run));
+        let id = &job.run;
         let mut ledger =
             self.store.take_up(self.store.lease_job(job, &self.home.run_folder(id))?)?;
         if ledger.run().is_in_flight() {
             ledger.note_departure(Cause::ExecutorLost)?;
         }
-        if ledger.run().is_interrupted() && ledger.run().wake_at().is_some() {
+        if ledger.run().children().len() > 0 {
+            self.account_for_children(&mut ledger)?;
+        }
+        let origin = &ledger.run().start().origin().to_owned();
+        let work = self.home.work_folder(origin);
+        if ledger.run().is_interrupted()
+            && ledger.run().wake_at().is_some()
+            && ledger.run().state() != State::Ended
+        {
             ledger.note(Event::Resumed { by: SERVICE.into() })?;
         }
         let stop = self.store.stop_of(&ledger.run().start().name())?;
         let mut obstacle = stop.map(|stop| format!("{} has stopped its Runner", stop.by));
         if self.store.file().is_none() {
-            obstacle = obstacle.or(folder::restore(&self.store, id, &work)?);
+            obstacle = obstacle.or(folder::restore(&self.store, origin, &work)?);
         }
         create_private(&work)?;
         let mut held = HeldRun { ledger, guardian: None };
@@ -41,12 +49,16 @@ impl Runs {
 
     /// Drives it until it ends or has to wait.
     pub fn advance<'a>(&'a self, held: HeldRun, setup: Setup<'a>) -> Result<Report, Error> {
-        let id = held.ledger.id().to_owned();
-        let report = Driver::new(held, setup, &self.home, &self.env).advance()?;
+        let (id, origin) = (held.ledger.id().to_owned(), held.run().start().origin().to_owned());
+        let report = Driver::new(held, setup, self).advance()?;
         if self.store.file().is_none() {
-            let has_ended = report.state == Some(State::Ended);
-            folder::clear(&self.store, &id, has_ended, &self.home.work_folder(&id))?;
-            self.home.clear_run(&id);
+            // The folder is kept for an undo. One that has begun may be at work in it on this node.
+            let is_done_with = report.state == Some(State::Ended) && report.undoable.is_empty();
+            if report.undone_by.is_none() {
+                folder::clear(&self.store, &origin, is_done_with, &self.home.work_folder(&origin))?;
+                self.home.clear_run(&origin);
+                self.home.clear_run(&id);
+            }
         }
         Ok(report)
     }

@@ -1,7 +1,9 @@
 //! Reading a key file, whichever editor last saved it.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 use std::path::{Path, PathBuf};
 
 use ssh_key::{Algorithm, PrivateKey, PublicKey};

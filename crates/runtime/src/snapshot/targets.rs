@@ -7,7 +7,9 @@ use runbooks_record::{Action, Invocation as Written, Step, file_name};
 use runbooks_supervisor::{Call, Command, RunEnvironment};
 
 use super::working_directory;
-use crate::target::{self, Invocation, Target, UNKNOWN, WITHHELD};
+use crate::target::{
+    Invocation, Target, UNKNOWN, WITHHELD, {self},
+};
 use crate::variables;
 
 /// What stands for the item in the one call that is shown for a list.
@@ -68,11 +70,13 @@ fn of_system(place: &RunEnvironment, name: &str) -> (String, String) {
     (name.into(), place.system(name).map_or_else(unknown, |system| system.target()))
 }
 
-/// The commands of a used runbook have no values yet, so only what no flag steers is known.
+/// The commands of a block or a used runbook have no values yet, so only what no flag steers is known.
 fn of_inner_writes(place: &RunEnvironment, step: &Step) -> Target {
-    let inside = step.used().map(|used| used.record.all_steps()).unwrap_or_default();
-    let writes =
-        inside.iter().map(|(_, step)| step).filter(|it| it.writes() && it.action.is_command());
+    let inside = step.inner().map(|inner| inner.all_steps()).unwrap_or_default();
+    let writes = inside
+        .iter()
+        .map(|(_, step)| step)
+        .filter(|it| it.writes() && it.action.is_command() && !it.is_undo);
     let mut all = Target::new();
     for step in writes {
         if let Some(tool) = step.tool() {

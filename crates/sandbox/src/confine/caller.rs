@@ -1,7 +1,9 @@
 //! A system call that is held up in another process, and what its arguments mean there.
 
 use std::ffi::OsString;
-use std::fs::{self, Metadata};
+use std::fs::{
+    Metadata, {self},
+};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::ptr;

@@ -12,7 +12,9 @@ use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 use super::covers::{Covers, c_path};
 use super::landlock::Ruleset;
 use super::plan::{Hiding, Plan};
-use super::seccomp::{self, Filter};
+use super::seccomp::{
+    Filter, {self},
+};
 use super::witness::{Witness, can_read_paths};
 use crate::job::Job;
 

@@ -1,6 +1,8 @@
 //! Process 1 of a Sandbox, from when its root has been built and its privilege given up.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io;
 use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
@@ -14,7 +16,9 @@ use rustix::process::{
 use super::gauge::Gauge;
 use super::{Context, filter};
 use crate::job::{Report, Request};
-use crate::serve::{self, Server};
+use crate::serve::{
+    Server, {self},
+};
 use crate::{Ended, Exit, Limits, inside, wire};
 
 pub(super) const NAME: &str = "sandbox-init";

@@ -23,7 +23,9 @@ mod user;
 mod work;
 
 use std::fmt::Display;
-use std::path::{self, Path, PathBuf};
+use std::path::{
+    Path, PathBuf, {self},
+};
 use std::{env, io, process};
 
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,9 @@
 //! Making the namespaces ourselves.
 
 use std::ffi::{CString, c_ulong};
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{chown, symlink};

@@ -1,6 +1,8 @@
 //! Why this machine builds no Sandbox, and what would mend it.
 
-use std::io::{self, ErrorKind};
+use std::io::{
+    ErrorKind, {self},
+};
 use std::path::Path;
 use std::{env, fs};
 

@@ -1,6 +1,8 @@
 //! The guardian's signals, turned into something to `poll`.
 
-use std::io::{self, Read};
+use std::io::{
+    Read, {self},
+};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;

@@ -1,7 +1,9 @@
 //! The process table, as `/proc` shows it.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::Read;
 
 use rustix::process::{Pid, getpid};

@@ -4,13 +4,14 @@ use super::Sql;
 use crate::Error;
 
 /// Applied in order, and never edited once released. The database's format is their number.
-const MIGRATIONS: [&str; 6] = [
+const MIGRATIONS: [&str; 7] = [
     include_str!("../../migrations/0001_journal.sql"),
     include_str!("../../migrations/0002_service.sql"),
     include_str!("../../migrations/0003_triggers.sql"),
     include_str!("../../migrations/0004_people.sql"),
     include_str!("../../migrations/0005_asking.sql"),
     include_str!("../../migrations/0006_leases.sql"),
+    include_str!("../../migrations/0007_families.sql"),
 ];
 
 fn applied(sql: &mut Sql) -> Result<i64, Error> {

@@ -7,33 +7,30 @@ use jiff::Timestamp;
 use runbooks_record::policy::{Policy, Strength};
 use runbooks_record::rehearsal::{Conclusion, Cue, Decision as AtGate, Fate, Rehearsal};
 use runbooks_record::{
-    Assessment, Code, Finding, Knowledge, Problem, Profile, Record, Route, Trust, text,
+    Assessment, Code, Finding, Knowledge, Problem, Profile, Record, Trust, text,
 };
 
+use super::Taken;
+use super::family::{Family, at};
 use crate::preflight::{Preflight, Request};
 use crate::{
-    Answer, Decision, Effect, Event, Exit, Gate, Moment, Observation, Order, Output, Proof,
-    Question, Reading, Refusal, Reported, Rules, Run, RunEnvironment, Snapshot, Start,
+    Answer, Decision, Effect, Event, Exit, Gate, ItemState, Moment, Observation, Order, Output,
+    Proof, Question, Reading, Refusal, Reported, Rules, Run, RunEnvironment, Snapshot, Start,
 };
 
-const PERSON: &str = "rehearsal";
+pub(super) const PERSON: &str = "rehearsal";
 
 pub(super) struct Player {
-    run: Run,
-    now: Moment,
+    pub(super) run: Run,
+    pub(super) now: Moment,
+    /// Its children that have stopped, and not ended.
+    pub(super) resting: Vec<Player>,
     knowledge: Knowledge,
 }
 
 impl Player {
-    /// Gives the routes that the record's own steps took.
-    pub(super) fn play(
-        record: &Arc<Record>,
-        rehearsal: &Rehearsal,
-    ) -> Result<BTreeSet<(usize, Route)>, Finding> {
-        let at = |span: &std::ops::Range<usize>| {
-            let span = span.clone();
-            |why: Problem| Finding::error("rehearsal", span, why.message, why.fix)
-        };
+    /// Gives the routes that were taken.
+    pub(super) fn play(record: &Arc<Record>, rehearsal: &Rehearsal) -> Result<Taken, Finding> {
         let start = match (start(record, rehearsal), rehearsal.outcome) {
             (Err(_), Conclusion::Refused)
                 if rehearsal.script.is_empty()
@@ -44,37 +41,58 @@ impl Player {
             {
                 return Ok(BTreeSet::new());
             }
-            (start, _) => start.map_err(at(&rehearsal.span))?,
+            (start, _) => start.map_err(at(rehearsal.span.clone()))?,
         };
         let now = Moment { wall: Timestamp::UNIX_EPOCH, steady: None };
-        let run = Run::begin(now, start).map_err(invalid).map_err(at(&rehearsal.span))?;
-        let mut player = Self { run, now, knowledge: Knowledge::default() };
-        for cue in &rehearsal.script {
-            for _ in 0..cue.times.unwrap_or(1) {
-                player.take(cue).map_err(at(&cue.span))?;
-            }
-        }
-        player.check_end(rehearsal).map_err(at(&rehearsal.span))?;
-        Ok(player.run.routes_taken().clone())
+        Family::play(Self::begin(start, now).map_err(at(rehearsal.span.clone()))?, rehearsal)
     }
 
-    fn take(&mut self, cue: &Cue) -> Result<(), Problem> {
-        self.open_gate()?;
+    pub(super) fn begin(start: Start, now: Moment) -> Result<Self, Problem> {
+        Ok(Self {
+            run: Run::begin(now, start).map_err(invalid)?,
+            now,
+            resting: Vec::new(),
+            knowledge: Knowledge::default(),
+        })
+    }
+
+    pub(super) fn hear_of(&mut self, child: &Self) -> Result<(), Problem> {
+        self.now.wall = self.now.wall.max(child.now.wall);
+        let (run, standing) = (child.run.start().run.clone(), child.run.standing().into());
+        self.send(&Event::ItemReported { run, head: String::new(), standing })
+    }
+
+    pub(super) fn misfit(&self, cue: &Cue) -> Problem {
+        let ((step, wanted), why) =
+            (self.awaited(), self.run.reason().map(|why| format!(" ({why})")));
+        let given = format!("`{}`{}", text::excerpt(&cue.step), of_item(cue.item.as_deref()));
+        let message = format!(
+            "this cue is for {given}, but at `{step}`{} {wanted}{}",
+            of_item(self.item()),
+            why.unwrap_or_default()
+        );
+        Problem::new(message, "mend the runbook, or the script from here on")
+    }
+
+    pub(super) fn lacking_cue(&self) -> Problem {
         let (step, wanted) = self.awaited();
-        let misfit = |run: &Run| {
-            let (given, why) =
-                (text::excerpt(&cue.step), run.reason().map(|why| format!(" ({why})")));
-            let message = format!(
-                "this cue is for `{given}`, but at `{step}` {wanted}{}",
-                why.unwrap_or_default()
-            );
-            Problem::new(message, "mend the runbook, or the script from here on")
-        };
-        if step != cue.step {
-            return Err(misfit(&self.run));
+        let message = format!("the script ends, but at `{step}`{} {wanted}", of_item(self.item()));
+        Problem::new(message, format!("add a cue for `{step}`"))
+    }
+
+    fn item(&self) -> Option<&str> {
+        self.run.start().parent.as_ref().map(|parent| &*parent.item)
+    }
+
+    pub(super) fn take(&mut self, cue: &Cue) -> Result<(), Problem> {
+        if self.awaited().0 != cue.step
+            || cue.item.as_deref().is_some_and(|item| Some(item) != self.item())
+        {
+            return Err(self.misfit(cue));
         }
         let plain = Cue {
             step: cue.step.clone(),
+            item: cue.item.clone(),
             times: cue.times,
             span: cue.span.clone(),
             ..Cue::default()
@@ -88,7 +106,13 @@ impl Player {
             (Effect::Halt, _) if cue.outcome == Some(Fate::Resume) => self.resume(),
             (Effect::Halt, Some(gate)) if cue.outcome.is_some() && has_only(word.clone()) => {
                 self.report(&gate, cue)?;
-                if self.run.can_resume() { self.resume() } else { Ok(()) }
+                if self.run.can_resume()
+                    && (self.item().is_none() || self.run.standing().state != ItemState::Failed)
+                {
+                    self.resume()
+                } else {
+                    Ok(())
+                }
             }
             (Effect::Await(_), Some(gate)) => match (&gate.question, cue.gate, &cue.choose) {
                 (Question::Approval { work, .. }, Some(decision), _)
@@ -116,9 +140,9 @@ impl Player {
                 (Question::Task { .. } | Question::Choice { .. }, ..) if has_only(word.clone()) => {
                     self.report(&gate, cue)
                 }
-                _ => Err(misfit(&self.run)),
+                _ => Err(self.misfit(cue)),
             },
-            _ => Err(misfit(&self.run)),
+            _ => Err(self.misfit(cue)),
         }
     }
 
@@ -168,7 +192,7 @@ impl Player {
         self.decide(gate, Answer::Report { outcome, reason: None, values: cue.set.clone() })
     }
 
-    fn open_gate(&mut self) -> Result<(), Problem> {
+    pub(super) fn open_gate(&mut self) -> Result<(), Problem> {
         self.now.wall =
             self.run.pause().map_or(self.now.wall, |pause| pause.wall().max(self.now.wall));
         match self.run.effect() {
@@ -180,7 +204,7 @@ impl Player {
 
     fn decide(&mut self, gate: &Gate, answer: Answer) -> Result<(), Problem> {
         let (gate, by) = (gate.digest, PERSON.into());
-        self.send(&Event::Decided(Decision { gate, by, answer, proof: Proof::Terminal }))
+        self.send(&Event::Decided(Decision::new(gate, by, answer, Proof::Terminal)))
     }
 
     fn expire(&mut self, gate: &Gate) -> Result<(), Problem> {
@@ -188,21 +212,16 @@ impl Player {
         self.send(&Event::Expired)
     }
 
-    fn resume(&mut self) -> Result<(), Problem> {
+    pub(super) fn resume(&mut self) -> Result<(), Problem> {
         self.send(&Event::Resumed { by: PERSON.into() })
     }
 
-    fn send(&mut self, event: &Event) -> Result<(), Problem> {
+    pub(super) fn send(&mut self, event: &Event) -> Result<(), Problem> {
         self.run.apply(self.now, event).map(drop).map_err(invalid)
     }
 
-    fn check_end(&mut self, rehearsal: &Rehearsal) -> Result<(), Problem> {
-        self.open_gate()?;
-        let ((step, wanted), outcome) = (self.awaited(), self.run.outcome());
-        if !matches!(self.run.effect(), Effect::Halt) {
-            let message = format!("the script ends, but at `{step}` {wanted}");
-            return Err(Problem::new(message, format!("add a cue for `{step}`")));
-        }
+    pub(super) fn check_end(&self, rehearsal: &Rehearsal) -> Result<(), Problem> {
+        let (step, outcome) = (self.run.position(), self.run.outcome());
         if outcome.word() == rehearsal.outcome.word()
             && rehearsal.at.as_ref().is_none_or(|at| *at == step)
         {
@@ -224,6 +243,14 @@ impl Player {
 
 /// Only the parameters are judged, since the rest of a preflight is about the machine.
 fn start(record: &Arc<Record>, rehearsal: &Rehearsal) -> Result<Start, Problem> {
+    if let Some(group) =
+        record.runbook().groups().into_iter().find(|group| !rehearsal.groups.contains_key(group))
+    {
+        return Err(Problem::new(
+            format!("the runbook reads the group `{group}`"),
+            format!("add `groups: {{{group}: [HOST]}}`"),
+        ));
+    }
     let given = rehearsal.params.iter();
     let params: Vec<_> = given
         .flat_map(|(name, texts)| texts.iter().map(|text| (name.clone(), text.clone())))
@@ -241,6 +268,7 @@ fn start(record: &Arc<Record>, rehearsal: &Rehearsal) -> Result<Start, Problem> 
         policy_file: "",
         allow: &["*".parse()?],
         params: &params,
+        groups: rehearsal.groups.clone(),
         rules: Rules {
             operator: PERSON.into(),
             account: PERSON.into(),
@@ -329,6 +357,10 @@ fn observe(order: &Order, cue: &Cue) -> Result<Observation, Problem> {
     Ok(Observation { captures, reading, ..Observation::of(exit) })
 }
 
-fn invalid(refusal: Refusal) -> Problem {
+pub(super) fn invalid(refusal: Refusal) -> Problem {
     Problem::new(refusal.to_string(), refusal.fix())
+}
+
+fn of_item(item: Option<&str>) -> String {
+    item.map(|item| format!(" for {}", text::excerpt(item))).unwrap_or_default()
 }

@@ -25,7 +25,13 @@ impl Transcript {
             let Event::Started(start) = event else { return Err(Refusal::OutOfTurn) };
             return Run::begin(at, *start).map(|run| self.run = Some(run));
         };
-        let cues = cues(run, &event, self.is_settled);
+        let item = run.start().parent.as_ref().map(|parent| parent.item.clone());
+        // A child has its own cue for a gate of a set.
+        let cues = if run.open().is_some_and(|gate| !gate.gates.is_empty()) {
+            Vec::new()
+        } else {
+            cues(run, &event, self.is_settled)
+        };
         self.is_settled = matches!((run.effect(), &event), (Effect::Halt, Event::Decided(_)));
         let (step, attempts) = (run.position(), run.steps().len());
         drop(run.apply(at, &event)?);
@@ -38,6 +44,7 @@ impl Transcript {
             {
                 cue = Cue { step: cue.step, outcome: Some(Fate::Failed), ..Cue::default() };
             }
+            cue.item = item.clone();
             match self.script.last_mut() {
                 Some(last) if Cue { times: None, ..last.clone() } == cue => {
                     last.times = Some(last.times.unwrap_or(1) + 1);
@@ -46,6 +53,11 @@ impl Transcript {
             }
         }
         Ok(())
+    }
+
+    /// Adds the cues of a child, or of the undo, at the point where it began.
+    pub fn include(&mut self, linked: Self) {
+        self.script.extend(linked.script);
     }
 
     pub fn finish(self) -> Option<Rehearsal> {
@@ -62,7 +74,9 @@ impl Transcript {
         Some(Rehearsal {
             name: format!("as run {} went", run.start().run),
             params: given.map(|(name, value)| (name.clone(), texts(value))).collect(),
+            groups: run.start().groups.clone(),
             script: self.script,
+            undoable: None,
             outcome: match run.outcome() {
                 Outcome::Success => Conclusion::Success,
                 Outcome::Failed => Conclusion::Failed,

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, HashSet};
 use runbooks_record::{Action, Digest, Risk, text};
 
 use super::routing::{Outcome, is_doubt};
-use super::{End, Phase, Run, with_reason};
+use super::{Phase, Run, with_reason};
 use crate::report::{CallReport, Verdict};
 use crate::{
-    Applied, AttemptId, Call, CallOutcome, CallPermit, Command, Deadline, Edition, Order, Permit,
-    Proposal, Proposer, Purpose, Refusal, Reported, Sent, Snapshot, State, Tool, Work,
+    Applied, AttemptId, Call, CallOutcome, CallPermit, Command, Deadline, Edition, Made, Order,
+    Permit, Proposal, Proposer, Purpose, Refusal, Reported, Sent, Snapshot, State, Tool, Work,
 };
 
 pub(super) const UNKNOWN_WRITE: &str = "the outcome of one of the agent's writes is unknown";
@@ -69,8 +69,8 @@ impl Run {
             let Some(Work::Task { task: text }) = self.attempt.work.clone() else {
                 return Err("it has no task".into());
             };
-            let record = self.frame.record.clone();
-            self.begin_entry(&record.runbook().steps[self.frame.current]);
+            let runbook = self.frame.runbook.clone();
+            self.begin_entry(&runbook.steps[self.frame.current]);
             self.attempt.approval = None;
             self.attempt.task = Some(Task {
                 text,
@@ -117,7 +117,10 @@ impl Run {
                 task.unconfirmed.insert(call.digest);
             }
             self.count_call(&call.assessment);
-            self.has_written |= risk > Risk::ReadOnly;
+            if risk > Risk::ReadOnly {
+                self.has_written = true;
+                self.note_write(Made::Partly);
+            }
             let can_be_doubted = risk > Risk::ReadOnly && is_doubt(self.step());
             let (index, is_seen) = (self.calls.len(), call.kind == Purpose::Gateway);
             if can_be_doubted {
@@ -216,7 +219,7 @@ impl Run {
                         self.position()
                     );
                     self.approvals[approval.entry].void = Some(why.clone());
-                    self.end(End::Aborted(why.clone()));
+                    self.deny(why.clone());
                     return (Verdict::Denied, Some(why));
                 }
                 Some(snapshot) if is_wanted => approval.snapshot.difference(snapshot, true),
@@ -313,8 +316,8 @@ impl Run {
         if self.task_deadline().is_none_or(|deadline| deadline.has_passed(self.now)) {
             return Err(Refusal::OutOfTurn);
         }
-        let record = self.frame.record.clone();
-        let step = &record.runbook().steps[self.frame.current];
+        let runbook = self.frame.runbook.clone();
+        let step = &runbook.steps[self.frame.current];
         let reported = match outcome {
             Reported::Success => Ok(self.given_captures(step, values).map_err(Refusal::Invalid)?),
             Reported::Failed => Err(with_reason("the agent could not do it".into(), reason)),
@@ -347,7 +350,7 @@ impl Run {
             Call::of_agent(Command::Shell(command.into()), None),
             self.task_deadline()?.remaining(self.now),
         );
-        let order = Order::unchecked(&self.frame.record, self.frame.current, attempt, call);
+        let order = Order::unchecked(&self.frame.runbook, self.frame.current, attempt, call);
         Some(Permit(Box::new(Order { timeout, ..order })))
     }
 

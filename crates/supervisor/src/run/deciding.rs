@@ -6,19 +6,19 @@ use runbooks_record::policy::Strength;
 use runbooks_record::{Action, Digest, Period, Problem, Route, Step, password, text};
 
 use super::routing::Outcome;
-use super::{Approval, End, OnResume, Phase, Run, Stop, with_reason};
+use super::{Approval, OnResume, Phase, Run, Stop, with_reason};
 use crate::approval::{Accepted, Bar};
 use crate::report::{ApprovalReport, DecidedBy, Granted, ResolutionReport, StepOutcome};
 use crate::values::Captures;
 use crate::{
-    Answer, Cause, Deadline, Decision, Edition, Gate, Question, Refusal, Reported, Snapshot,
+    Answer, Cause, Deadline, Decision, Edition, Gate, Question, Refusal, Reported, Snapshot, State,
 };
 
 impl Run {
     pub(super) fn open_gate(&mut self, nonce: &str, snapshot: &Snapshot) -> Result<(), Refusal> {
         let Phase::Asking(question) = &self.phase else { return Err(Refusal::OutOfTurn) };
-        let (question, record) = (question.clone(), self.frame.record.clone());
-        let step = &record.runbook().steps[self.frame.current];
+        let (question, runbook) = (question.clone(), self.frame.runbook.clone());
+        let step = &runbook.steps[self.frame.current];
         let length = match question {
             Question::Approval { .. } => Some(self.gate_timeout()),
             _ => step.timeout.as_ref().map(Period::length),
@@ -29,6 +29,7 @@ impl Run {
             }
             self.begin_entry(step);
             self.has_written |= step.writes();
+            self.note_outcome(&Outcome::Failed(String::new()), true);
         }
         let deadline = length.map(|length| Deadline::after(self.now, length));
         self.phase = Phase::Gated(self.gate(question, nonce, snapshot.clone(), deadline));
@@ -81,6 +82,7 @@ impl Run {
             snapshot,
             expires_at: deadline.map(|deadline| deadline.wall()),
             deadline,
+            gates: Vec::new(),
         };
         Box::new(gate.sealed(&self.start, self.edition, nonce))
     }
@@ -95,8 +97,8 @@ impl Run {
                 if gate.deadline.is_some_and(|deadline| deadline.has_passed(self.now)) =>
             {
                 if self.awaits_approval() {
-                    let why = format!("the gate at `{}` expired unanswered", self.position());
-                    self.end(End::Aborted(why));
+                    let why = format!("the gate at `{}` expired unanswered", gate.step);
+                    self.deny(why);
                 } else {
                     self.conclude(Outcome::Unknown("nobody answered before its timeout".into()));
                 }
@@ -118,7 +120,7 @@ impl Run {
 
     pub(super) fn expire_approval(&mut self) {
         let why = format!("the approval of `{}` expired before it could be used", self.position());
-        self.end(End::Aborted(why));
+        self.deny(why);
     }
 
     pub(super) fn decide(&mut self, decision: &Decision) -> Result<(), Refusal> {
@@ -130,6 +132,7 @@ impl Run {
             return Err(Refusal::Late);
         }
         gate.takes(&decision.answer)?;
+        self.check_set(decision)?;
         // It is signed, so it cannot be masked.
         if let (Answer::Deny { reason } | Answer::Report { reason, .. }, true) =
             (&decision.answer, self.edition > Edition::First)
@@ -143,12 +146,13 @@ impl Run {
             reason.iter().try_for_each(|reason| password::refuse(reason)).map_err(refused)?;
         }
         let gate = gate.clone();
-        let record = self.frame.record.clone();
-        let step = &record.runbook().steps[self.frame.current];
+        let runbook = self.frame.runbook.clone();
+        let step = &runbook.steps[self.frame.current];
         let judge = |bar| self.start.rules.judge(&self.start.run, decision, bar, self.now.wall);
         let is_one_call =
             self.last_doubt.is_some() || (gate.is_about_a_call() && self.edition > Edition::First);
         match (&decision.answer, &step.action) {
+            _ if self.is_at_set() => self.decide_set(&gate, decision),
             (answer, _) if is_one_call => {
                 let (Answer::Report { outcome, reason, values }, Question::Doubt { sent, .. }) =
                     (answer, &gate.question)
@@ -172,7 +176,7 @@ impl Run {
                 let accepted = judge(Bar::Anyone)?;
                 self.record_approval(&gate, decision, &accepted, Granted::Denied, reason.clone());
                 let what = format!("{} denied `{}`", decision.by, gate.step);
-                self.end(End::Aborted(with_reason(what, reason.as_deref())));
+                self.deny(with_reason(what, reason.as_deref()));
                 Ok(())
             }
             (Answer::Pick { option }, Action::Choose(options)) => {
@@ -198,6 +202,10 @@ impl Run {
             (Answer::Report { outcome, reason, values }, _) => {
                 let accepted = judge(bar(&gate.question))?;
                 let captures = match outcome {
+                    // Its children have captured them.
+                    Reported::Success if self.frame.visit.waves.is_some() && values.is_empty() => {
+                        Some(Captures::new())
+                    }
                     Reported::Success => {
                         Some(self.given_captures(step, values).map_err(Refusal::Invalid)?)
                     }
@@ -259,6 +267,14 @@ impl Run {
         self.interruption = Some(Cause::Paused);
         let entry = self.attempt.entry;
         self.attempt.has_made_write = false;
+        if self.frame.visit.waves.is_some() {
+            entry.into_iter().for_each(|entry| self.steps[entry].resolved_by = Some(by.to_owned()));
+            return match reported {
+                Ok(_) => self.overrule_items(),
+                Err(why) => self.fail(why, false, Route::Failure),
+            };
+        }
+        let was_in_doubt = self.state() == State::InDoubt;
         // In the first edition, this spoke for all of an agent's calls.
         self.unsettled.clear();
         self.frame.has_made_write |= reported.is_ok() && super::routing::is_doubt(step);
@@ -272,7 +288,10 @@ impl Run {
         }
         let is_final =
             matches!(self.phase, Phase::Stopped(Stop { on_resume: OnResume::StayStopped, .. }));
-        match reported.and_then(|captures| self.keep(step, captures)) {
+        let kept = reported.and_then(|captures| self.keep(step, captures));
+        // A step that never began, and that a person says is done, was done by them.
+        self.note_verdict(kept.is_ok(), was_in_doubt);
+        match kept {
             // Saying that it failed does not give a step the visit that it has run out of.
             Err(why) if is_final && step.on_failure.is_none() => {
                 self.stop(why, OnResume::StayStopped)
@@ -342,7 +361,7 @@ impl Run {
         }
     }
 
-    fn record_approval(
+    pub(super) fn record_approval(
         &mut self,
         gate: &Gate,
         decision: &Decision,

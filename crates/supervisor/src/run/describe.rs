@@ -1,6 +1,7 @@
 //! Putting what awaits a person into words.
 
 mod answers;
+mod items;
 
 use std::path::Path;
 
@@ -10,11 +11,12 @@ use runbooks_record::{Action, Digest, Risk, text};
 use super::{Phase, Run, with_reason};
 use crate::report::Verdict;
 use crate::{
-    CallOutcome, Command, Description, Evidence, Gate, Look, Owner, Question, Sent, State, Work,
+    CallOutcome, Command, Description, Evidence, Gate, Look, Owner, Piece, PieceKind, Question,
+    Sent, State, Work,
 };
 
 const EVIDENCE_LINES: usize = 12;
-const EVIDENCE_BYTES: usize = 16 << 10;
+pub(super) const EVIDENCE_BYTES: usize = 16 << 10;
 /// Of files, of the steps inside a used runbook, and of an agent's writes.
 const LISTED: usize = 5;
 
@@ -23,6 +25,12 @@ impl Run {
     pub fn describe(&self) -> Option<Description> {
         let gate = self.open();
         let mut it = match gate.map(|gate| (gate, &gate.question)) {
+            Some((gate, _)) if self.is_at_set() => self.set_of_gates(gate),
+            _ if self.frame.visit.waves.is_some()
+                && let Phase::Stopped(stop) = &self.phase =>
+            {
+                self.stopped_items(&stop.why)
+            }
             Some((gate, Question::Approval { work, evidence })) => {
                 self.approval(gate, work, evidence)
             }
@@ -34,12 +42,20 @@ impl Run {
                 it
             }
             Some((_, Question::Choice { .. })) => self.heading("For you to choose", false),
-            Some((gate, Question::Doubt { why, sent })) => self.in_doubt(gate, why, sent),
+            Some((gate, Question::Doubt { why, sent })) => self.doubted(gate, why, sent),
             Some((_, Question::Stop { .. })) | None => self.stopped()?,
         };
         it.add("since", Look::Plain, time(gate.map_or(self.now.wall, |gate| gate.opened_at)));
         self.add_answers(&mut it);
         Some(it)
+    }
+
+    /// The step that a person is asked about, and its title. For a set of gates, that is the children's.
+    pub fn asked_about(&self) -> (String, Option<String>) {
+        match self.open().filter(|_| self.is_at_set()) {
+            Some(set) => (set.step.clone(), set.title.clone()),
+            None => (self.position(), self.step().title.as_deref().map(|title| self.prose(title))),
+        }
     }
 
     /// Who decided the gate and how, or what else closed it. Absent while it is open.
@@ -95,6 +111,29 @@ impl Run {
 
     fn heading(&self, heading: &'static str, is_grave: bool) -> Description {
         let mut it = Description::new(heading, is_grave);
+        it.add(
+            "item",
+            Look::Exact,
+            self.start
+                .parent
+                .as_ref()
+                .map(|parent| text::shell_word(&parent.item))
+                .unwrap_or_default(),
+        );
+        if let Some(Piece { kind: PieceKind::Undo(write), values, .. }) =
+            self.start.pieces.get(self.pieces_done)
+        {
+            let item = values
+                .item
+                .as_ref()
+                .filter(|_| self.start.parent.is_none())
+                .map(|item| format!(" for {}", text::shell_word(item)));
+            it.add(
+                "undoes",
+                Look::Plain,
+                format!("`{write}`{} of run {}", item.unwrap_or_default(), self.start.origin()),
+            );
+        }
         let body = self.step().body.as_deref().map(|body| self.prose(body));
         it.add("note", Look::Plain, body.unwrap_or_default());
         it
@@ -116,8 +155,8 @@ impl Run {
         it.add_target(&gate.snapshot.target);
         it.add("in", Look::Plain, self.folder(work).unwrap_or_default());
         self.add_work(&mut it, work);
-        let mut inside = self.step().used().map(|used| used.record.all_steps()).unwrap_or_default();
-        inside.retain(|(_, step)| step.writes());
+        let mut inside = self.step().inner().map(|inner| inner.all_steps()).unwrap_or_default();
+        inside.retain(|(_, step)| step.writes() && !step.is_undo);
         inside.sort_by_key(|(_, step)| std::cmp::Reverse(step.risk()));
         let inside = inside.iter().map(|(path, step)| {
             let gate =
@@ -127,10 +166,15 @@ impl Run {
         it.add("writes", Look::Plain, listed(inside.collect()));
         it.add_risk(gate.risk, work.call().is_some() && gate.snapshot.warnings.is_empty());
         gate.snapshot.warnings.iter().for_each(|warning| it.add("warning", Look::Caution, warning));
+        it.add(
+            "warning",
+            Look::Caution,
+            self.piece().and_then(|piece| piece.caution.clone()).unwrap_or_default(),
+        );
         it
     }
 
-    fn in_doubt(&self, gate: &Gate, why: &str, sent: &Sent) -> Description {
+    fn doubted(&self, gate: &Gate, why: &str, sent: &Sent) -> Description {
         let mut it = self.heading("In doubt", true);
         if !matches!(self.step().action, Action::Manual(_)) {
             it.add_target(&sent.target);

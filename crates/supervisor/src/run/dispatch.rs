@@ -17,13 +17,13 @@ impl Run {
     /// Sets up the attempt's next move: a recheck, its command, its next item or its task.
     pub(super) fn continue_attempt(&mut self) -> Result<(), String> {
         if let Some(&index) = self.attempt.rechecks.front() {
-            let step = &self.frame.record.runbook().steps[index];
+            let step = &self.frame.runbook.steps[index];
             let id = AttemptId {
                 step: self.path(&step.id),
                 number: self.next_number(&step.id),
                 item: None,
             };
-            let mut order = Order::render(&self.frame.record, index, id, self.values())?;
+            let mut order = Order::render(&self.frame.runbook, index, id, self.values())?;
             order.recheck_for = Some(self.step().id.clone());
             self.phase = Phase::Ready(Box::new(order));
             return Ok(());
@@ -38,7 +38,7 @@ impl Run {
             return Ok(());
         }
         // No event starts these, so nothing else would judge the deadline after their rechecks.
-        let starts_unasked = self.is_for_agent() || self.step().used().is_some();
+        let starts_unasked = self.is_for_agent() || self.step().inner().is_some();
         if starts_unasked && self.check_approval(None) == Err(Refusal::Late) {
             self.expire_approval();
             return Ok(());
@@ -46,8 +46,8 @@ impl Run {
         if self.is_for_agent() {
             return self.hand_over();
         }
-        if let Some(used) = self.step().used().cloned() {
-            return self.enter(&used);
+        if self.step().inner().is_some() {
+            return self.enter();
         }
         if let Some(Work::Task { task }) = &self.attempt.work {
             let captures =
@@ -63,7 +63,7 @@ impl Run {
             item: item.map(|_| self.frame.visit.items_done),
         };
         let values = self.values().with_item(item);
-        let mut order = Order::render(&self.frame.record, self.frame.current, id, values)?;
+        let mut order = Order::render(&self.frame.runbook, self.frame.current, id, values)?;
         if item.is_some() {
             order.timeout = order.timeout.saturating_sub(self.attempt.time_spent);
             order.keep = order.keep.saturating_sub(self.attempt.bytes_kept) / 2;
@@ -107,7 +107,9 @@ impl Run {
     }
 
     pub(super) fn block(&mut self, why: &str) -> Result<(), Refusal> {
-        if !matches!(self.phase, Phase::Ready(_) | Phase::Asking(_)) {
+        if !matches!(self.phase, Phase::Ready(_) | Phase::Asking(_) | Phase::Rolling)
+            || self.has_active_children()
+        {
             return Err(Refusal::OutOfTurn);
         }
         self.stop(why.to_owned(), OnResume::NewAttempt);
@@ -191,7 +193,12 @@ impl Run {
             self.frame.visit.items = None;
         }
         let why = format!("its approval is void, because {why}");
-        self.phase = Phase::Stopped(Stop { why, gate: None, on_resume: OnResume::NewAttempt });
+        self.phase = Phase::Stopped(Stop {
+            why,
+            gate: None,
+            on_resume: OnResume::NewAttempt,
+            is_failure: false,
+        });
     }
 
     pub(super) fn finish(&mut self, id: &AttemptId, seen: &Observation) -> Result<(), Refusal> {

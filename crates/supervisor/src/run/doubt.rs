@@ -35,7 +35,7 @@ impl Run {
 
     /// Ending a run does not say what its write did, so the question stays open.
     pub(super) fn leave_doubt(&mut self, why: &str) {
-        if self.edition == Edition::First {
+        if self.edition == Edition::First || self.frame.visit.waves.is_some() {
             return;
         }
         if !matches!(self.phase, Phase::Stopped(Stop { on_resume: OnResume::Refuse, .. })) {
@@ -44,8 +44,8 @@ impl Run {
             }
             let why = format!("{why}, and {UNKNOWN_WRITE}");
             if let Some(entry) = self.attempt.entry.filter(|_| self.attempt.task.is_some()) {
-                let (record, outcome) = (self.frame.record.clone(), Outcome::Unseen(why.clone()));
-                self.close_entry(entry, &record.runbook().steps[self.frame.current], &outcome);
+                let (runbook, outcome) = (self.frame.runbook.clone(), Outcome::Unseen(why.clone()));
+                self.close_entry(entry, &runbook.steps[self.frame.current], &outcome);
             }
             self.last_doubt = Some(self.doubt(why));
         } else if let Phase::Stopped(stop) = &mut self.phase {
@@ -69,8 +69,10 @@ impl Run {
                 .visit
                 .made
                 .extend(digest.filter(|_| had_effect).map(|digest| (digest, index)));
-            self.frame.has_made_write |= had_effect;
+        } else {
+            self.note_verdict(had_effect, true);
         }
+        self.frame.has_made_write |= had_effect;
         let has_ended = self.last_doubt.take().is_some();
         match self.lost_write() {
             Some(_) if has_ended => self.last_doubt = Some(self.doubt(UNKNOWN_WRITE.into())),

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use super::{Effect, Run};
-use crate::{Cause, Deadline, Event, Gate, Moment, Order, Owner, Proposer, Refusal, State};
+use crate::{
+    Cause, Deadline, DueItem, Event, Gate, Moment, Order, Owner, Proposer, Refusal, State,
+};
 
 /// A worker sits this out, since the queue's timers are whole seconds.
 const SHORT_PAUSE: Duration = Duration::from_secs(2);
@@ -37,6 +39,12 @@ pub enum Move<'a> {
     Dispatch(&'a Order),
     /// Serve the agent in its task.
     Attend,
+    /// Start a child on this item, or resume it.
+    StartItem(DueItem<'a>),
+    /// Follow the children that are at work, and send what becomes of them.
+    Follow,
+    /// End the children that it has gone on without.
+    CloseChildren,
     /// Let this much of a `delay` pass.
     Pause(Duration),
     /// Wait for the agent to ask, or for a person to settle its doubt.
@@ -59,9 +67,13 @@ impl Run {
         };
         let needs_no_worker = self.mode().owner == Owner::Service && !self.is_in_flight();
         // A pinned command runs only when the agent asks for it.
-        let is_unasked =
-            here.agent.is_some_and(|it| !it.has_asked) && self.step().action.is_command();
+        let is_unasked = here.agent.is_some_and(|it| !it.has_asked)
+            && (self.step().action.is_command() || self.has_waves());
         Ok(match effect {
+            _ if self.has_active_children() => {
+                self.with_children(now, cause.or(here.is_stopping.then_some(Cause::Signal)))
+            }
+            _ if self.children.has_any_to_close() && !self.is_in_flight() => Move::CloseChildren,
             Effect::Halt => self.halted(cause.is_none() && here.agent.is_some_and(|it| it.stays)),
             Effect::Watch(_) => return Err(Refusal::OutOfTurn),
             _ if needs_no_worker && (is_idle || here.is_stopping) => Move::PutDown,
@@ -71,10 +83,23 @@ impl Run {
             Effect::Attend => Move::Attend,
             Effect::Await(gate) if is_past(gate.deadline) => Move::Record(Event::Expired),
             Effect::Await(gate) => Move::Await(gate),
-            Effect::Ask(_) | Effect::Dispatch(_) if is_unasked => Move::Wait,
+            Effect::Ask(_) | Effect::Dispatch(_) | Effect::Roll if is_unasked => Move::Wait,
+            Effect::Roll => Move::StartItem(self.due_item().ok_or(Refusal::OutOfTurn)?),
             Effect::Ask(_) => Move::Ask,
             Effect::Dispatch(order) => Move::Dispatch(order),
         })
+    }
+
+    fn with_children(&self, now: Moment, cause: Option<Cause>) -> Move<'_> {
+        let has_expired = self
+            .open()
+            .and_then(|gate| gate.deadline)
+            .is_some_and(|deadline| deadline.has_passed(now));
+        match cause.filter(|_| !self.is_interrupted()) {
+            _ if has_expired => Move::Record(Event::Expired),
+            Some(cause) => Move::Record(Event::Interrupted { cause }),
+            None => self.due_item().map_or(Move::Follow, Move::StartItem),
+        }
     }
 
     /// An agent that is still there goes on once a person has said what its call did.

@@ -1,10 +1,10 @@
 //! Moving from step to step, until something is needed from outside.
 
-use runbooks_record::{Action, Choice, Route, Step, Value};
+use runbooks_record::{Action, Choice, Ending, FAILED, Route, SUCCEEDED, Step, Value};
 
 use super::{Attempt, End, OnResume, Phase, Run, Stop, Visit};
 use crate::report::{StepOutcome, StepReport};
-use crate::{Deadline, Evidence, Gate, Question, Work};
+use crate::{Cause, Deadline, Evidence, Exit, Gate, ItemState, Question, Work};
 
 /// Bounded loops inside used runbooks multiply, so routing alone could take for ever.
 const MOST_MOVES: usize = 200_000;
@@ -27,13 +27,19 @@ pub(super) enum Outcome {
 
 impl Run {
     pub(super) fn proceed(&mut self) {
-        if matches!(self.phase, Phase::Running(_) | Phase::Ended(_)) {
+        if matches!(self.phase, Phase::Running(_) | Phase::Ended(_)) || self.has_active_children() {
             return;
+        }
+        if let Some(why) = self.denial.take() {
+            return self.end(End::Denied(why));
         }
         if let Some(why) = self.aborting.take() {
             return self.end(End::Aborted(why));
         }
         if let Some(cause) = self.interruption {
+            if matches!(self.phase, Phase::Rolling) {
+                self.roll_on();
+            }
             if !matches!(self.phase, Phase::Arriving(_) | Phase::Stopped(_)) {
                 self.abandon_attempt(&format!("the run was interrupted: {}", cause.explanation()));
                 self.phase = Phase::Due;
@@ -51,6 +57,10 @@ impl Run {
                 }
                 Phase::Due => self.begin_attempt(),
                 Phase::Continuing => self.continue_attempt(),
+                Phase::Rolling => match self.roll_on() {
+                    true => Ok(()),
+                    false => return,
+                },
                 _ => return,
             };
             if let Err(why) = moved {
@@ -61,6 +71,7 @@ impl Run {
 
     fn arrive(&mut self, index: usize) {
         self.abandon_attempt("the run left the step");
+        self.children.release();
         self.arrivals += 1;
         self.frame.current = index;
         self.frame.visit = Visit::default();
@@ -75,14 +86,14 @@ impl Run {
         // Coming back with no budget spent on the way would go on for ever.
         let circling = !self.frame.ran_out.insert(index);
         if circling || !self.take_route(Route::Failure) {
-            self.stop(why, OnResume::StayStopped);
+            self.stop_failed(why, OnResume::StayStopped);
         }
     }
 
     fn begin_attempt(&mut self) -> Result<(), String> {
         self.abandon_attempt("a new attempt began");
-        let record = self.frame.record.clone();
-        let step = &record.runbook().steps[self.frame.current];
+        let runbook = self.frame.runbook.clone();
+        let step = &runbook.steps[self.frame.current];
         self.attempt = Attempt { number: self.next_number(&step.id), ..Attempt::default() };
         match &step.action {
             Action::End(ending) => {
@@ -92,6 +103,7 @@ impl Run {
                 Ok(())
             }
             Action::Choose(options) => self.choose(options),
+            _ if self.has_waves() => self.begin_waves(step),
             _ => self.prepare(step),
         }
     }
@@ -113,8 +125,8 @@ impl Run {
     }
 
     pub(super) fn take_option(&mut self, n: usize, option: &Choice) {
-        let (record, label) = (self.frame.record.clone(), self.values().prose(option.label()));
-        let step = &record.runbook().steps[self.frame.current];
+        let (runbook, label) = (self.frame.runbook.clone(), self.values().prose(option.label()));
+        let step = &runbook.steps[self.frame.current];
         self.record_attempt(step, StepOutcome::Success).detail = Some(label);
         self.take_route(Route::Option(n));
     }
@@ -153,7 +165,7 @@ impl Run {
     }
 
     fn evidence(&self, id: &str) -> Evidence {
-        let step = self.frame.index_of(id).map(|index| &self.frame.record.runbook().steps[index]);
+        let step = self.frame.index_of(id).map(|index| &self.frame.runbook.steps[index]);
         Evidence {
             step: id.to_owned(),
             title: step
@@ -165,15 +177,28 @@ impl Run {
 
     /// Takes the current step's outcome: to its next item, another attempt, a route or a stop.
     pub(super) fn conclude(&mut self, outcome: Outcome) {
-        let record = self.frame.record.clone();
-        let step = &record.runbook().steps[self.frame.current];
+        let runbook = self.frame.runbook.clone();
+        let step = &runbook.steps[self.frame.current];
         let entry = match self.attempt.entry {
             Some(entry) => entry,
             None => self.begin_entry(step),
         };
         self.close_entry(entry, step, &outcome);
+        let has_begun = match step.action.is_command() {
+            true => {
+                self.attempt.has_open_item
+                    && !matches!(self.steps[entry].exit, Some(Exit::NotStarted(_)))
+            }
+            // An agent's writes are noted as they are permitted.
+            false => {
+                !self.is_for_agent() || !matches!(outcome, Outcome::Failed(_) | Outcome::Unknown(_))
+            }
+        };
+        self.note_outcome(&outcome, has_begun);
         // A task that was cut short gave no values, and an earlier attempt's must not stand in.
-        if !step.action.is_command() && matches!(outcome, Outcome::Failed(_) | Outcome::Unknown(_))
+        if !step.action.is_command()
+            && step.inner().is_none()
+            && matches!(outcome, Outcome::Failed(_) | Outcome::Unknown(_))
         {
             self.frame.captures.remove(&step.id);
         }
@@ -222,6 +247,7 @@ impl Run {
             });
             self.frame.visit.gathered = lengths.collect();
             self.frame.visit.items_done += 1;
+            self.frame.visit.change = None;
             self.steps[entry].items.iter_mut().for_each(|items| items.done += 1);
         }
     }
@@ -233,30 +259,71 @@ impl Run {
             self.pause = Some(Deadline::after(self.now, self.step().retry_delay()));
             self.phase = Phase::Due;
         } else if !self.take_route(route) {
-            self.stop(why, OnResume::NewAttempt);
+            self.stop_failed(why, OnResume::NewAttempt);
+        }
+    }
+
+    /// With `auto_undo`, a failure that has no route ends the run, unless a person has a hand in it.
+    fn stop_failed(&mut self, why: String, on_resume: OnResume) {
+        let is_unattended = self.interruption.is_none() && self.aborting.is_none();
+        if is_unattended && self.undoes_itself() && !self.undo_plan().pieces.is_empty() {
+            return self.end(End::Failed(why));
+        }
+        self.stop(why, on_resume);
+        if let Phase::Stopped(stop) = &mut self.phase {
+            // A command that we cut short has not failed.
+            stop.is_failure = self.aborting.is_none()
+                && !matches!(
+                    self.interruption,
+                    Some(Cause::Signal | Cause::ExecutorLost | Cause::JournalFailed)
+                );
         }
     }
 
     pub(super) fn follow_next(&mut self) {
-        if !self.take_route(Route::Next) {
-            self.stop("no step follows it".into(), OnResume::StayStopped);
+        match self.take_route(Route::Next) {
+            true => {}
+            false if self.frame.is_piece => self.finish_piece(),
+            false if self.frame.runbook.is_block => self.leave(Ending::Success),
+            false => self.stop("no step follows it".into(), OnResume::StayStopped),
         }
     }
 
     fn take_route(&mut self, route: Route) -> bool {
+        self.give_lists(route);
         self.leave_by(self.frame.current, route)
+    }
+
+    /// Sets `succeeded` and `failed`, as a `for_each` step is left by `route`.
+    fn give_lists(&mut self, route: Route) {
+        let (step, visit) = (self.step(), &self.frame.visit);
+        if step.for_each.is_none() {
+            return;
+        }
+        let (mut succeeded, mut failed) = (Vec::new(), Vec::new());
+        for child in self.items().filter_map(|(.., child)| child) {
+            if child.state == ItemState::Succeeded { &mut succeeded } else { &mut failed }
+                .push(child.item.clone());
+        }
+        succeeded.extend(visit.items.iter().flatten().take(visit.items_done).cloned());
+        failed.extend(self.current_item().filter(|_| route != Route::Next).map(String::from));
+        let lists = [(SUCCEEDED, succeeded), (FAILED, failed)]
+            .into_iter()
+            .filter(|(name, _)| !step.capture.contains_key(*name));
+        let lists = Vec::from_iter(lists.map(|(name, list)| (name.into(), Value::List(list))));
+        self.frame.captures.entry(step.id.clone()).or_default().extend(lists);
     }
 
     /// False if the step at `index` has no such route.
     pub(super) fn leave_by(&mut self, index: usize, route: Route) -> bool {
-        let record = self.frame.record.clone();
-        let routes = record.runbook().routes(index);
-        let Some((_, target)) = routes.into_iter().find(|(written, _)| *written == route) else {
+        let runbook = self.frame.runbook.clone();
+        let routes = runbook.routes(index);
+        let Some((_, target)) =
+            routes.into_iter().find(|(written, _)| *written == route && !self.frame.is_piece)
+        else {
             return false;
         };
-        if self.callers.is_empty() {
-            self.routes_taken.insert((index, route));
-        }
+        self.routes_taken.insert((self.path(&runbook.steps[index].id), route));
         match self.frame.index_of(target) {
             Some(next) => self.phase = Phase::Arriving(next),
             None => self.stop(format!("there is no step `{target}`"), OnResume::StayStopped),
@@ -286,7 +353,7 @@ impl Run {
             entry.outcome = StepOutcome::Interrupted;
         }
         self.attempt.approval = None;
-        self.phase = Phase::Stopped(Stop { why, gate, on_resume });
+        self.phase = Phase::Stopped(Stop { why, gate, on_resume, is_failure: false });
     }
 
     pub(super) fn doubt(&mut self, why: String) -> Box<Gate> {

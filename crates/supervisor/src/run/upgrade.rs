@@ -32,13 +32,12 @@ impl Run {
         if !matches!(self.phase, Phase::Arriving(_) | Phase::Due | Phase::Stopped(_)) {
             amendments.remove(&self.path(&self.step().id));
         }
-        let mut record = self.start.record.amended(&amendments);
+        let mut runbook = self.start.record.amended(&amendments).runbook().clone();
         for (frame, _) in &mut self.callers {
-            frame.record = record.clone();
-            let used = frame.record.runbook().steps[frame.current].used();
-            record = used.map_or(record, |used| used.record.clone());
+            frame.runbook = runbook.clone();
+            runbook = frame.runbook.steps[frame.current].inner().cloned().unwrap_or(runbook);
         }
-        self.frame.record = record;
+        self.frame.runbook = runbook;
         Ok(())
     }
 }

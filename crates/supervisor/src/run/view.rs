@@ -7,6 +7,7 @@ use runbooks_record::Route;
 
 use super::{End, OnResume, Phase, Run, Stop};
 use crate::report::{ApprovalReport, Outcome, Report, ResolutionReport, StepReport};
+use crate::run::StepOutcome;
 use crate::{Call, Cause, Deadline, Gate, Mode, Owner, Snapshot, Start, State, Work};
 
 /// A run that keeps killing its node must not kill them all for ever.
@@ -34,16 +35,19 @@ impl Run {
         self.now.wall
     }
 
-    /// Whether a command or an agent has been started, and has not been accounted for.
+    /// Whether a command, a child or an agent has been started, and has not been accounted for.
     pub fn is_in_flight(&self) -> bool {
         let has_agent = self.attempt.task.as_ref().is_some_and(|task| task.has_begun);
-        matches!(self.phase, Phase::Running(_)) || (has_agent && self.task_number().is_some())
+        matches!(self.phase, Phase::Running(_))
+            || self.has_active_children()
+            || (has_agent && self.task_number().is_some())
     }
 
     /// When one of the service's runs next needs a worker, unless a person must act first.
     pub fn wake_at(&self) -> Option<Timestamp> {
         match &self.phase {
-            _ if self.mode().owner == Owner::Operator => None,
+            _ if self.mode().owner != Owner::Service => None,
+            _ if self.children.has_any_to_close() || self.is_undo_due() => Some(self.now.wall),
             Phase::Ended(_) | Phase::Stopped(_) => None,
             _ if self.is_in_flight() => Some(self.now.wall),
             Phase::Gated(_) => None,
@@ -64,9 +68,11 @@ impl Run {
                 State::Interrupted
             }
             Phase::Gated(_) => State::Waiting,
-            Phase::Asking(_) | Phase::Ready(_) | Phase::Running(_) | Phase::Working => {
-                State::Running
-            }
+            Phase::Asking(_)
+            | Phase::Ready(_)
+            | Phase::Running(_)
+            | Phase::Working
+            | Phase::Rolling => State::Running,
         }
     }
 
@@ -76,7 +82,7 @@ impl Run {
             Phase::Arriving(index) => index,
             _ => self.frame.current,
         };
-        self.path(&self.frame.record.runbook().steps[index].id)
+        self.path(&self.frame.runbook.steps[index].id)
     }
 
     /// What awaits a person.
@@ -88,13 +94,19 @@ impl Run {
         }
     }
 
-    /// A run that has written keeps its lock until it ends; another holds it only while driven.
+    /// A run that has written keeps its lock until it ends, or its `auto_undo` takes it; another holds it only while driven.
     pub fn holds_lock(&self) -> bool {
         match self.state() {
-            State::Ended => false,
+            State::Ended => self.owes_undo(),
             State::Running | State::Waiting => true,
             State::Interrupted | State::InDoubt => self.has_written,
         }
+    }
+
+    /// The longest that what is in flight may take to stop.
+    pub fn time_to_stop(&self) -> std::time::Duration {
+        let inside = self.step().inner().into_iter().flat_map(|inner| inner.all_steps());
+        inside.map(|(_, step)| step.time_to_stop()).fold(self.step().time_to_stop(), Ord::max)
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -120,7 +132,7 @@ impl Run {
 
     /// The runbook that the current step is in.
     pub fn runbook(&self) -> &runbooks_record::Runbook {
-        self.frame.record.runbook()
+        &self.frame.runbook
     }
 
     /// The `delay` that comes before the next effect.
@@ -177,7 +189,7 @@ impl Run {
         self.values().prose(prose)
     }
 
-    pub(crate) fn routes_taken(&self) -> &BTreeSet<(usize, Route)> {
+    pub(crate) fn routes_taken(&self) -> &BTreeSet<(String, Route)> {
         &self.routes_taken
     }
 
@@ -196,6 +208,7 @@ impl Run {
     pub fn outcome(&self) -> Outcome {
         match &self.phase {
             Phase::Ended(End::Terminal(ending)) => (*ending).into(),
+            Phase::Ended(End::Failed(_)) => Outcome::Failed,
             _ => Outcome::Incomplete,
         }
     }
@@ -204,10 +217,11 @@ impl Run {
     pub fn reason(&self) -> Option<String> {
         let id = self.position();
         match &self.phase {
-            Phase::Ended(End::Aborted(why)) if self.last_doubt.is_some() => {
+            Phase::Ended(End::Aborted(why) | End::Denied(why)) if self.in_doubt().is_some() => {
                 Some(format!("{why}; a write is still in doubt"))
             }
-            Phase::Ended(End::Aborted(why)) => Some(why.clone()),
+            Phase::Ended(End::Aborted(why) | End::Denied(why)) => Some(why.clone()),
+            Phase::Ended(End::Failed(why)) => Some(format!("`{id}` failed: {why}")),
             Phase::Ended(End::Terminal(_)) => None,
             Phase::Stopped(Stop { why, on_resume: OnResume::Refuse, .. }) => {
                 Some(format!("`{id}` is in doubt: {why}"))
@@ -218,7 +232,7 @@ impl Run {
                 Owner::Service => {
                     "a person has settled the last step, and the run is about to go on".into()
                 }
-                Owner::Operator => {
+                Owner::Operator | Owner::Parent => {
                     "a person has settled the last step, and the run waits to be resumed".into()
                 }
             }),
@@ -230,8 +244,15 @@ impl Run {
 
     /// Whether the latest thing to happen was a person's word on a doubt or a stop.
     pub fn is_just_settled(&self) -> bool {
+        let is_of_a_child = || {
+            self.frame.visit.waves.is_some()
+                && self.steps.last().is_some_and(|last| {
+                    last.outcome == StepOutcome::Interrupted && last.detail.is_some()
+                })
+        };
         self.interruption == Some(Cause::Paused)
-            && self.resolutions.last().is_some_and(|last| last.who.at == self.now.wall)
+            && (self.resolutions.last().is_some_and(|last| last.who.at == self.now.wall)
+                || is_of_a_child())
     }
 
     pub fn resumes(&self) -> u32 {
@@ -241,6 +262,15 @@ impl Run {
     /// Who last took the run up.
     pub fn resumed_by(&self) -> Option<&str> {
         self.resumed_by.as_deref()
+    }
+
+    /// What `run.id` gives the current step. If that is not the family's, it has a folder of that name in `run.dir`.
+    pub fn own_folder(&self) -> Option<&str> {
+        Some(&*self.frame.run).filter(|run| *run != self.start.origin())
+    }
+
+    pub(super) fn has_undos(&self) -> bool {
+        self.start.record.all_steps().iter().any(|(_, step)| step.undo.is_some())
     }
 
     pub fn report(&self) -> Report {
@@ -263,16 +293,35 @@ impl Run {
             description: self.describe(),
             resumable: self.can_resume(),
             operator: start.rules.operator.clone(),
-            params: start.params.clone(),
+            params: start
+                .parent
+                .as_ref()
+                .and(start.pieces.first())
+                .map_or(&start.params, |piece| &piece.values.params)
+                .clone(),
             locks: if self.holds_lock() { start.locks.clone() } else { Default::default() },
             started_at: Some(self.started_at.wall),
             ended_at: self.ended_at,
             writes: self.steps.iter().filter(|step| step.is_write()).cloned().collect(),
-            unverified: BTreeSet::from_iter(
-                self.steps.iter().filter(|step| step.unverified).map(|step| step.id.clone()),
-            )
-            .into_iter()
-            .collect(),
+            unverified: self.unverified(),
+            outputs: self.outputs.clone(),
+            parent: start.parent.as_ref().map(|parent| parent.run.clone()),
+            item: start.parent.as_ref().map(|parent| parent.item.clone()),
+            children: self.children().cloned().collect(),
+            not_started: self
+                .items()
+                .filter(|(.., child)| child.is_none())
+                .map(|(item, ..)| item.into())
+                .collect(),
+            undoable: self.undoable(),
+            stays: if start.parent.is_none() && self.has_undos() {
+                self.undo_plan().stays()
+            } else {
+                Vec::new()
+            },
+            undoes: start.undoes.clone(),
+            undone_by: self.undone_by().map(String::from),
+            undo: None,
             steps: self.steps.clone(),
             calls: self.calls.clone(),
             usage: start.mode.proposer.is_contained().then_some(self.usage),

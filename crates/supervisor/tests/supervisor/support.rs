@@ -69,7 +69,7 @@ pub(crate) fn signed(mut decision: Decision, key_of: &str) -> Decision {
 }
 
 pub(crate) fn typed(gate: Digest, answer: Answer) -> Decision {
-    Decision { gate, by: OPERATOR.into(), answer, proof: Proof::Terminal }
+    Decision::new(gate, OPERATOR.into(), answer, Proof::Terminal)
 }
 
 pub(crate) fn said(outcome: Reported, values: &[(&str, &str)]) -> Answer {
@@ -101,6 +101,7 @@ pub(crate) fn examine(
     let programs =
         ["echo", "mkdir", "rm", "ssh", "bash"].map(|name| (name.to_owned(), Program::default()));
     let mut request = Request {
+        groups: Default::default(),
         mode: Default::default(),
         run: RUN.into(),
         record,

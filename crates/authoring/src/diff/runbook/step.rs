@@ -4,8 +4,8 @@ use runbooks_record::{Capability, Risk};
 use serde_json::Value;
 
 use super::value;
-use crate::diff::change::{only_in, texts};
-use crate::diff::concern::{Concerns, Topic, quote, quote_all};
+use crate::diff::change::{items, only_in, texts};
+use crate::diff::concern::{Concerns, Topic, quote, quote_all, quote_value};
 
 /// The fields that say what a step does, and to what.
 pub(super) const ACTION: [&str; 16] = [
@@ -79,6 +79,8 @@ impl Pair<'_> {
         }
         if writes(new) {
             repeats(&name, old, new, found);
+            undo(&name, old, new, found);
+            pace(&name, old, new, found);
             if !old["expect"].is_null() && old["expect"] != new["expect"] {
                 found.raise(Topic::Check, format!("step {name} has a different `expect`"));
             }
@@ -109,13 +111,47 @@ fn repeats(name: &str, old: &Value, new: &Value, found: &mut Concerns<'_>) {
     }
 }
 
+fn undo(name: &str, old: &Value, new: &Value, found: &mut Concerns<'_>) {
+    match (old.get("undo"), new.get("undo")) {
+        (Some(_), None) => {
+            found.raise(Topic::Safeguard, format!("step {name} can no longer be undone"))
+        }
+        (before, Some(after)) if before != Some(after) => {
+            found.raise(
+                Topic::Write,
+                format!("step {name} is now undone by {}", quote_value(after)),
+            );
+        }
+        _ => {}
+    }
+}
+
+/// Whether a count is more than a percentage depends on the list, so any change is told.
+fn pace(name: &str, old: &Value, new: &Value, found: &mut Concerns<'_>) {
+    for (key, default) in
+        [("waves", "`[1]`"), ("max_failures", "`0`"), ("max_parallel", "`16`"), ("delay", "none")]
+    {
+        let [before, after] =
+            [old, new].map(|step| step.get(key).map_or(default.into(), quote_value));
+        if before != after {
+            found.raise(
+                Topic::Pace,
+                format!("in step {name}, `{key}` was {before}, and is now {after}"),
+            );
+        }
+    }
+}
+
 pub(super) fn altered<'k>(old: &Value, new: &Value, keys: &[&'k str]) -> Vec<&'k str> {
     keys.iter().copied().filter(|key| old[key] != new[key]).collect()
 }
 
 /// Whether it may change something. What a `use` step does is up to another runbook.
 pub(super) fn writes(step: &Value) -> bool {
-    risk(step) > Risk::ReadOnly || is_gated(step) || step.get("use").is_some()
+    risk(step) > Risk::ReadOnly
+        || is_gated(step)
+        || step.get("use").is_some()
+        || items(&step["steps"]).iter().any(writes)
 }
 
 fn risk(step: &Value) -> Risk {

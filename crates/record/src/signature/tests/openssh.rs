@@ -1,6 +1,8 @@
 //! Agreement with `ssh-keygen`.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::process::{Command, Output};
 
 use super::*;

@@ -6,7 +6,9 @@ use runbooks_runtime::receipt::{Receipt, Seal, WRITTEN_BYTES};
 use super::Journal;
 use crate::cli::{Person, Reporting};
 use crate::failure::Failure;
-use crate::ui::{self, Signals, Signing, Tty};
+use crate::ui::{
+    Signals, Signing, Tty, {self},
+};
 
 pub(super) fn text(journal: &Journal, id: &str, request: &Reporting) -> Result<String, Failure> {
     let within_limit = |bytes| match bytes <= WRITTEN_BYTES {
@@ -17,13 +19,16 @@ pub(super) fn text(journal: &Journal, id: &str, request: &Reporting) -> Result<S
             "keep a backup of the journal instead, with the head that `runbooks report` shows",
         )),
     };
-    let (mut entries, mut bytes) = (Vec::new(), 0);
-    journal.stored(id, |sealed| {
-        bytes += sealed.body.chars().map(least_width).sum::<usize>();
-        entries.push(sealed);
-        within_limit(bytes)
+    let mut bytes = 0;
+    let mut receipt = Receipt::of(id, |id| {
+        let mut entries = Vec::new();
+        let stored = journal.stored(id, |sealed| {
+            bytes += sealed.body.chars().map(least_width).sum::<usize>();
+            entries.push(sealed);
+            within_limit(bytes)
+        });
+        stored.map(|()| entries)
     })?;
-    let mut receipt = Receipt::of(id, entries)?;
     if request.key.is_some() {
         receipt.seal = Some(seal(&receipt, request)?);
     }
@@ -44,7 +49,7 @@ fn least_width(c: char) -> usize {
 fn seal(receipt: &Receipt, request: &Reporting) -> Result<Seal, Failure> {
     let (by, at) = (Person { name: request.name.clone() }.name(), runbooks_store::now().wall);
     let signing = Signing { name: by.clone(), key: request.key.clone(), is_signed_in: false };
-    let statement = Seal::statement(&receipt.summary, &by, at);
+    let statement = receipt.statement(&by, at);
     let mut tty = Tty::open(&Signals::watch()?);
     let signature = signing.sign_text(&[], Seal::NAMESPACE, &statement, tty.as_mut())?;
     Ok(Seal { by, at, signature })

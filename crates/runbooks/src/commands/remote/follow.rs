@@ -1,4 +1,4 @@
-//! `runner run` and `resume` with `--server`: the service drives the run, and we watch.
+//! `runner run`, `resume` and `undo` with `--server`: the service drives the run, and we watch.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -16,7 +16,9 @@ use super::{Complaint, OUTAGE, Remote, Replica, escaped};
 use crate::cli::{Following, Person, Terms};
 use crate::commands::load::Refused;
 use crate::failure::{Exit, Failure};
-use crate::ui::{self, Console, Signals, Signing, Tty};
+use crate::ui::{
+    Console, Signals, Signing, Tty, {self},
+};
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -51,11 +53,12 @@ pub(crate) fn trigger(
     }
 }
 
+#[derive(Deserialize)]
+struct Started {
+    run: String,
+}
+
 fn started(remote: &Remote, reply: (u16, Vec<u8>)) -> Result<String, Refused> {
-    #[derive(Deserialize)]
-    struct Started {
-        run: String,
-    }
     #[derive(Deserialize)]
     struct Causes {
         refusals: Vec<Complaint>,
@@ -75,6 +78,9 @@ pub(crate) fn resume(
     remote.name(person)?;
     forbid("--pause", following.pause)?;
     let mut replica = Replica::begin(remote, id).map_err(Failure::refused)?;
+    while let Some(parent) = &replica.run()?.start().parent {
+        replica = Replica::begin(remote, &parent.run).map_err(Failure::refused)?;
+    }
     if replica.catch_up(|_, _| {}).map_err(Failure::refused)?.state() != State::InDoubt {
         let path = format!("/runs/{}/resume", escaped(replica.id()));
         let IgnoredAny = remote.post(&path, &json!({})).map_err(Failure::refused)?;
@@ -82,21 +88,42 @@ pub(crate) fn resume(
     follow(replica, remote, following)
 }
 
-fn follow(
-    mut replica: Replica<'_>,
+pub(crate) fn undo(
     remote: &Remote,
+    id: &str,
+    person: &Person,
     following: &Following,
 ) -> Result<Exit, Failure> {
+    remote.name(person)?;
+    forbid("--pause", following.pause)?;
+    let Started { run } = remote
+        .post(&format!("/runs/{}/undo", escaped(id)), &json!({}))
+        .map_err(Failure::refused)?;
+    follow(Replica::begin(remote, &run).map_err(unknown)?, remote, following)
+}
+
+fn follow(replica: Replica<'_>, remote: &Remote, following: &Following) -> Result<Exit, Failure> {
     let signals = Signals::watch()?;
     let tty = Tty::open(&signals).filter(|_| remote.has(Role::Approve));
     let signing =
         Signing { name: remote.me.name.clone(), key: following.key.clone(), is_signed_in: true };
     let mut console = Console::new(replica.run()?, tty, signals, signing, false);
+    let report = watch(replica, remote, &mut console)?;
+    ui::summary::print(&report, following.format);
+    Ok(Exit::of(&report))
+}
+
+/// Until it needs no worker, and then its `auto_undo`.
+fn watch(
+    mut replica: Replica<'_>,
+    remote: &Remote,
+    console: &mut Console,
+) -> Result<Report, Failure> {
     let mut shown = None;
     while console.interruption().is_none() {
-        let run =
-            replica.catch_up(|run, event| narrate(&mut console, run, event)).map_err(unknown)?;
+        let run = replica.catch_up(|run, event| narrate(console, run, event)).map_err(unknown)?;
         let Effect::Await(gate) = run.effect() else {
+            shown.take().into_iter().for_each(|_| console.tell(run, Notice::GateClosed));
             console.tell(run, Notice::Advanced);
             if matches!(run.effect(), Effect::Halt) && run.wake_at().is_none() {
                 break;
@@ -105,6 +132,7 @@ fn follow(
             continue;
         };
         if shown.replace(gate.digest) != Some(gate.digest) {
+            console.tell(run, Notice::GateClosed);
             console.tell(run, Notice::Advanced);
             console.tell(run, Notice::GateOpened(gate));
         }
@@ -119,9 +147,13 @@ fn follow(
     if console.interruption().is_some() {
         ui::warn(&["only the following has stopped; the run goes on at the service".into()]);
     }
-    let report = replica.run()?.report();
-    ui::summary::print(&report, following.format);
-    Ok(report.outcome.into())
+    let mut report = replica.run()?.report();
+    if let Some(undo) = report.undone_by.as_ref().filter(|_| console.interruption().is_none()) {
+        let undo = Replica::begin(remote, undo).map_err(unknown)?;
+        console.tell(undo.run()?, Notice::Undoing(&report));
+        report.undo = Some(watch(undo, remote, console)?.into());
+    }
+    Ok(report)
 }
 
 /// Tells the console what a driver would have told it before this event.
@@ -134,6 +166,10 @@ fn narrate(console: &mut Console, run: &Run, event: &Event) {
         (Event::HandedOver, _) => {
             console.tell(run, Notice::Advanced);
             console.tell(run, Notice::HandedOver);
+        }
+        (Event::ItemStarted { item, .. }, _) => {
+            console.tell(run, Notice::Advanced);
+            console.tell(run, Notice::StartingItem(*item));
         }
         (Event::Said { output }, _) => {
             console.tell(run, Notice::Output(Stream::Stdout, output.to_string().as_bytes()))

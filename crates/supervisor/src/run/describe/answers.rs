@@ -1,9 +1,8 @@
 //! What each answer would lead to. It follows the choices that routing makes.
 
-use std::collections::BTreeSet;
-
 use runbooks_record::{Action, Ending, Route, Step, text};
 
+use crate::report::ChildReport;
 use crate::run::routing::is_doubt;
 use crate::run::{Attempt, Frame, OnResume, Phase, Run};
 use crate::{Description, Owner, Question, State};
@@ -18,10 +17,19 @@ impl Run {
             _ => None,
         };
         // The service goes on by itself.
-        let is_idle = on_resume.is_some() && self.mode().owner == Owner::Operator;
+        let is_idle = on_resume.is_some() && self.mode().owner != Owner::Service;
         let then = |what: String| if is_idle { format!("once resumed, {what}") } else { what };
         match (gate.map(|gate| &gate.question), &self.step().action) {
-            (None, _) => {}
+            (None, _) => {
+                if let Some(child) = self.children.in_doubt() {
+                    it.answer(
+                        "resolve",
+                        format!(
+                            "say what the write of run {child} did; this run can then be resumed"
+                        ),
+                    );
+                }
+            }
             (Some(_), _) if self.state() == State::Ended => {
                 return it.answer(
                     "either",
@@ -32,6 +40,22 @@ impl Run {
                 it.answer("approve", self.on_approval());
                 it.answer("deny", self.on_abort());
                 it.answer("no answer", "the run ends, as if denied");
+            }
+            (Some(_), _) if self.frame.visit.waves.is_some() => {
+                it.answer(
+                    "success",
+                    then(
+                        "the step goes on with the rest of its items, and these stay as they are"
+                            .into(),
+                    ),
+                );
+                it.answer(
+                    "failed",
+                    match self.step().on_failure.as_ref().filter(|_| !self.frame.is_piece) {
+                        Some(_) => then(self.by_route(Route::Failure)),
+                        None => "the run stays stopped".into(),
+                    },
+                );
             }
             (Some(Question::Doubt { sent, .. }), _) if sent.call.is_some() => {
                 let who = match (&self.start.runner, is_idle) {
@@ -92,7 +116,20 @@ impl Run {
     }
 
     fn on_approval(&self) -> String {
+        if let Some(first) = self.open().and_then(|gate| gate.gates.first()) {
+            let own = first.description.answers.first().map_or("", |answer| &answer.leads_to);
+            return format!("for each of these items, {own}");
+        }
+        let undoable = self.undo_plan().undoable();
+        let is_final = self.step().risk().needs_gate()
+            && self.step().undo.is_none()
+            && self.start.undoes.is_none();
+        let point = match is_final && !undoable.is_empty() {
+            true => format!("; after that, {} can no longer be undone", named_steps(&undoable)),
+            false => String::new(),
+        };
         let what = match &self.step().action {
+            Action::Steps(_) => "the steps of the block run",
             Action::Use(_) => "that runbook runs",
             _ if self.attempt.task.is_some() => "the agent may make this one call, once",
             _ if self.is_for_agent() => {
@@ -103,24 +140,38 @@ impl Run {
             _ => "it runs once",
         };
         match self.step().recheck.is_empty() {
-            true => what.into(),
-            false => format!("the recheck runs again, and if it holds, {what}"),
+            true => format!("{what}{point}"),
+            false => format!("the recheck runs again, and if it holds, {what}{point}"),
         }
     }
 
+    /// What stays changed if the run ends here, and what can or will be undone.
     fn on_abort(&self) -> String {
-        let by_steps =
-            self.steps.iter().filter(|step| step.is_write()).map(|step| step.id.as_str());
-        let written = Vec::from_iter(BTreeSet::from_iter(by_steps));
-        match written.len() {
-            0 => "the run ends".into(),
-            1..=STEPS_NAMED => {
-                format!("the run ends, and nothing that `{}` did is undone", written.join("`, `"))
-            }
-            count => {
-                format!("the run ends, and nothing that its {count} writing steps did is undone")
-            }
+        let (start, plan) = (&self.start, self.undo_plan());
+        let (undoable, origin) = (plan.undoable(), start.origin());
+        let mut stays = Vec::from_iter(plan.stays().into_iter().map(|it| it.step));
+        stays.dedup();
+        let mut clauses = vec![match (&start.parent, self.awaits_approval()) {
+            (Some(parent), true) => format!("run {} ends, with all of its items", parent.run),
+            (Some(parent), false) => format!("this item fails, in run {}", parent.run),
+            (None, _) => "the run ends".into(),
+        }];
+        if !undoable.is_empty() {
+            let writes = named_steps(&undoable);
+            clauses.push(match start.record.runbook().auto_undo && start.undoes.is_none() {
+                true => format!("what {writes} did will be undone"),
+                false => {
+                    format!("what {writes} did stays until `runbooks undo {origin}` undoes it")
+                }
+            });
         }
+        if !stays.is_empty() {
+            clauses.push(format!("nothing that {} did is undone", named_steps(&stays)));
+        }
+        if self.children.active.len() > self.open().map_or(0, |gate| gate.gates.len()) {
+            clauses.push("its other items stop where they are".into());
+        }
+        clauses.join(", and ")
     }
 
     fn on_success(&self) -> String {
@@ -159,12 +210,35 @@ impl Run {
             format!("{}, since it has `retry`", self.again())
         } else if self.step().on_failure.is_some() {
             self.by_route(Route::Failure)
+        } else if let Some(parent) = &self.start.parent {
+            format!("this item counts as failed in run {}", parent.run)
+        } else if self.undoes_itself()
+            && self.state() == State::Waiting
+            && !self.undo_plan().pieces.is_empty()
+        {
+            self.on_abort()
         } else {
             format!("the run stops here, and if it is then resumed, {}", self.again())
         }
     }
 
     fn again(&self) -> String {
+        if self.frame.visit.waves.is_some() {
+            let is_stuck = |child: &&ChildReport| {
+                self.children
+                    .index_of(&child.run)
+                    .and_then(|index| self.children.all[index].standing.as_ref())
+                    .is_some_and(|it| !it.can_resume)
+            };
+            let stuck = self
+                .all_troubled()
+                .find(is_stuck)
+                .map(|child| format!(". Run {} cannot, until it is resolved", child.run));
+            return format!(
+                "each item of this wave goes on at the step where it stopped, and then the rest{}",
+                stuck.unwrap_or_default()
+            );
+        }
         let step = self.step();
         let what = if step.writes() && step.action.is_command() {
             "this write is sent"
@@ -184,17 +258,25 @@ impl Run {
 
 /// Where a route from the current step of `frame` leads, through the end of a used runbook too.
 fn onward(frame: &Frame, callers: &[(Frame, Attempt)], route: Route) -> String {
-    let runbook = frame.record.runbook();
-    let routes = runbook.routes(frame.current);
+    let runbook = &frame.runbook;
+    let routes = if frame.is_piece { Vec::new() } else { runbook.routes(frame.current) };
     let target = routes.iter().find(|(written, _)| *written == route);
     let Some(index) = target.and_then(|(_, id)| frame.index_of(id)) else {
-        return "the run stops here".into();
+        return match (route, callers.split_last()) {
+            (Route::Next, _) if frame.is_piece => {
+                format!("`{}{}` is done", frame.prefix, runbook.steps[frame.current].id)
+            }
+            (Route::Next, Some(((caller, _), callers))) if runbook.is_block => {
+                onward(caller, callers, Route::Next)
+            }
+            _ => "the run stops here".into(),
+        };
     };
     let next = &runbook.steps[index];
     match (&next.action, callers.split_last()) {
         (Action::End(ending), None) => format!("the run ends at `{}`: {ending}", next.id),
         (Action::End(ending), Some(((caller, _), callers))) => {
-            let step = &caller.record.runbook().steps[caller.current];
+            let step = &caller.runbook.steps[caller.current];
             let then = match ending {
                 Ending::Success => onward(caller, callers, Route::Next),
                 _ if caller.visit.failures + 1 < step.max_attempts() => {
@@ -204,7 +286,7 @@ fn onward(frame: &Frame, callers: &[(Frame, Attempt)], route: Route) -> String {
             };
             format!(
                 "{} ends at `{}{}`: {ending}; then {then}",
-                runbook.reference(),
+                if runbook.is_block { "the block".into() } else { runbook.reference().to_string() },
                 frame.prefix,
                 next.id
             )
@@ -232,4 +314,11 @@ fn named(frame: &Frame, step: &Step) -> String {
         _ => step.highest_risk().to_string(),
     };
     format!("`{}{}` ({what})", frame.prefix, step.id)
+}
+
+fn named_steps(steps: &[String]) -> String {
+    match steps.len() {
+        ..=STEPS_NAMED => format!("`{}`", steps.join("`, `")),
+        count => format!("its {count} writing steps"),
+    }
 }

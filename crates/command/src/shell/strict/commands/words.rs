@@ -4,7 +4,9 @@ use std::mem::{replace, take};
 
 use super::super::edits::{Change, Edit, Role};
 use super::Scanner;
-use crate::word::{self, split_name};
+use crate::word::{
+    split_name, {self},
+};
 
 const SEPARATORS: [char; 10] = [' ', '\t', '\n', ';', '&', '|', '(', ')', '<', '>'];
 const REDIRECTS: [&str; 12] =

@@ -8,6 +8,7 @@ from pathlib import Path
 import catalog
 import gateway
 import hook
+import hosts
 import plot
 import registry
 import sandbox
@@ -20,6 +21,8 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "parts": steps.parts,
     "helpers": steps.helpers,
     "output": steps.output,
+    "hosts": hosts.hosts,
+    "items": hosts.items,
     "catalog": catalog.build,
     "registry": registry.load,
     "hook": hook.hook,

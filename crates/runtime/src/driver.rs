@@ -37,6 +37,7 @@ use crate::desk::{Inbox, Session};
 use crate::programs::Finder;
 use crate::revocation::Revocations;
 use crate::secrets::Secrets;
+use crate::snapshot::InUse;
 use crate::{Environment, Home, Runs, confinement, ssh};
 
 /// The longest wait. Signals, the terminal and other processes' entries send no message.
@@ -85,6 +86,8 @@ pub(crate) struct Driver<'a> {
     work: PathBuf,
     /// Held while a Sandbox has that folder.
     folder_turn: Arc<Mutex<()>>,
+    /// Shared with its siblings.
+    in_use: InUse,
     connections: ssh::Connections,
     finder: Finder,
     revocations: Revocations,
@@ -143,6 +146,7 @@ impl<'a> Driver<'a> {
             is_taken_over: false,
             children: Default::default(),
             folder_turn: Arc::default(),
+            in_use: InUse::default(),
             connections: Default::default(),
             runs,
             ledger,

@@ -9,6 +9,7 @@ use std::io::{
 };
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use runbooks_command::Trace;
 use runbooks_record::{Digest, Step, file_name};
@@ -49,8 +50,7 @@ pub(crate) fn attempt(run: &Run) -> Snapshot {
 /// That of a later item of a list: the files that it runs, and those that only it names. Earlier items
 /// may rightly have changed any others that they name too.
 pub(crate) fn item(run: &Run, call: &Call, trace: Option<&Trace>) -> Snapshot {
-    let cwd = working_directory(&run.start().environment, call);
-    let code = Vec::from_iter(trace.into_iter().flat_map(Trace::code).map(|file| cwd.join(file)));
+    let code = code(run, call, trace);
     let named = |call: Call| named_files(run.start(), &call).into_iter().map(|(path, _)| path);
     let was_shown = |path: &str| run.approved().and_then(|approved| approved.files.get(path));
     // Most files that items share are named by the first, so the rest are seldom looked through.
@@ -66,6 +66,44 @@ pub(crate) fn item(run: &Run, call: &Call, trace: Option<&Trace>) -> Snapshot {
         })
     });
     Snapshot { target: of_attempt(run), files: files.collect(), ..Snapshot::default() }
+}
+
+/// The files that the children in one set of gates have named, once they have begun their commands.
+#[derive(Clone, Default)]
+pub(crate) struct InUse(Arc<Mutex<BTreeSet<PathBuf>>>);
+
+impl InUse {
+    /// As for the items of a list, a sibling that has begun may rightly have changed a file that both name, unless it is code.
+    pub(crate) fn snapshot(&self, run: &Run, call: &Call, trace: Option<&Trace>) -> Snapshot {
+        let (mut snapshot, code) = (attempt(run), code(run, call, trace));
+        for path in run.approved().iter().flat_map(|approved| approved.files.keys()) {
+            snapshot.files.entry(path.clone()).or_insert_with(|| "gone".into());
+        }
+        // Looked at last, since a sibling adds its files before it can change them.
+        let in_use = self.paths();
+        snapshot
+            .files
+            .retain(|path, _| code.contains(&path.into()) || !in_use.contains(Path::new(path)));
+        snapshot
+    }
+
+    pub(crate) fn add(&self, run: &Run, call: &Call) {
+        self.paths().extend(named_files(run.start(), call).into_iter().map(|(path, _)| path));
+    }
+
+    pub(crate) fn clear(&self) {
+        self.paths().clear();
+    }
+
+    fn paths(&self) -> MutexGuard<'_, BTreeSet<PathBuf>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The files that a call runs.
+fn code(run: &Run, call: &Call, trace: Option<&Trace>) -> Vec<PathBuf> {
+    let cwd = working_directory(&run.start().environment, call);
+    trace.into_iter().flat_map(Trace::code).map(|file| cwd.join(file)).collect()
 }
 
 /// The same for every item of a list, so that the one approval fits each.

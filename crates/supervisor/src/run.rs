@@ -181,6 +181,8 @@ struct Approval {
     entry: usize,
     /// The first item of a list that it covers.
     first_item: usize,
+    /// It came with those of its siblings.
+    is_of_set: bool,
 }
 
 #[derive(Debug)]

@@ -218,7 +218,10 @@ fn caption(step: &Step) -> String {
         (Action::Run(_) | Action::Shell(_) | Action::Script(_) | Action::Tool(_), Some(risk)) => {
             risk.to_string()
         }
-        (Action::Steps(_), _) => format!("for each, {}", step.highest_risk()),
+        (Action::Steps(_), _) if step.for_each.is_some() => {
+            format!("for each, {}", step.highest_risk())
+        }
+        (Action::Steps(_), _) => format!("steps, {}", step.highest_risk()),
         (Action::Use(used), _) => format!("use, {}", used.record.risk()),
         (action, Some(risk)) => format!("{}, {risk}", action.key()),
         (action, None) => action.key().into(),

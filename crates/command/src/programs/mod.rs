@@ -4,6 +4,7 @@ mod address;
 mod awk;
 mod files;
 mod find;
+mod haproxy;
 mod http;
 mod sed;
 mod shells;
@@ -34,6 +35,7 @@ pub(crate) fn coded(program: &str) -> Option<fn(&mut Judge, &Call)> {
         "psql" => sql::psql,
         "sed" => sed::judge,
         "sh" | "bash" | "dash" | "ash" => shells::shell,
+        "socat" => haproxy::socat,
         "ssh" => shells::ssh,
         "su" | "runuser" => shells::su,
         "sudo" | "doas" => wrappers::sudo,

@@ -62,7 +62,7 @@ impl Session<'_, '_, '_> {
         Some(match words {
             ["show", ..] if !calls => ReadOnly,
             ["desc" | "describe", _] | ["desc" | "describe", _, _] if !calls => ReadOnly,
-            ["use", _] | ["status" | "exit" | "quit"] => ReadOnly,
+            ["use", _] | ["status" | "exit" | "quit" | "identify_system"] => ReadOnly,
             ["commit" | "rollback", "prepared", ..] => Destructive,
             ["begin" | "commit" | "end" | "rollback" | "abort" | "savepoint" | "release", ..]
             | ["start", "transaction", ..]

@@ -121,6 +121,28 @@ fn reads_files_and_requests() {
 }
 
 #[test]
+fn reads_what_socat_sends_to_haproxy() {
+    check(
+        r#"
+        read-only:
+        echo 'show stat' | socat stdio unix-connect:/run/haproxy/admin.sock
+        socat UNIX:admin.sock - <<< 'show info; get weight shop/web1'
+        reversible:
+        echo 'show stat; set server shop/web1 state drain' | socat - UNIX-CONNECT:admin.sock
+        destructive:
+        echo 'shutdown sessions server shop/web1' | socat - UNIX-CONNECT:admin.sock
+        unknown:
+        echo flushall | socat - UNIX-CONNECT:redis.sock
+        cat commands | socat - UNIX-CONNECT:admin.sock
+        echo "show $(cat more)" | socat - UNIX-CONNECT:admin.sock
+        echo 'show stat' | socat - EXEC:sh
+        echo 'show stat' | socat - 'UNIX-CONNECT:admin.sock!!CREATE:file'
+        echo 'show stat' | socat - "UNIX-CONNECT:$(cat name)"
+        "#,
+    );
+}
+
+#[test]
 fn a_version_and_an_abbreviation_are_reads() {
     for line in ["docker --version", "ip a sh", "ip r l"] {
         assert_eq!(

@@ -429,6 +429,7 @@ components:
         stays: *objects
         undoes: *maybe-text
         undone_by: *maybe-text
+        undo: {type: [object, 'null'], description: The report of the run that undoes it.}
         usage: {type: [object, 'null']}
         approvals: &decided {type: array, items: {$ref: '#/components/schemas/Decided'}}
         resolutions: *decided

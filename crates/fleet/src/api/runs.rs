@@ -91,7 +91,7 @@ pub(super) async fn gates(State(service): Shared, Asked(wanted): Asked<Wanted>) 
 }
 
 pub(super) async fn report(State(service): Shared, Named(run): Named) -> Reply<Report> {
-    blocking(&service, move |service| Ok(service.runs.find(&run)?.run().report())).await.map(Json)
+    blocking(&service, move |service| Ok(service.runs.report(&run)?)).await.map(Json)
 }
 
 #[derive(Deserialize)]

@@ -35,7 +35,7 @@ fn companions(reader: &mut Reader, step: &Step, node: &Node) {
     };
     needs("recheck", step.is_gated() || step.recheck.is_empty(), "requires_approval: true", true);
     needs("approval_timeout", step.is_gated(), "requires_approval: true", false);
-    for key in ["steps", "waves", "max_failures", "max_parallel", "delay"] {
+    for key in ["waves", "max_failures", "max_parallel", "delay"] {
         needs(key, step.for_each.is_some(), "for_each", true);
     }
     // Without it, each wave is one item.

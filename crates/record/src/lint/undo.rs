@@ -59,7 +59,7 @@ fn undo(reader: &mut Reader, step: &Step, node: &Node) {
                 "invalid-undo",
                 place,
                 message,
-                "remove it; an undo of several steps can `use` a runbook",
+                "remove it; an undo of several steps can be a block of `steps`",
             );
         }
     }

@@ -10,7 +10,9 @@ use serde::Serialize;
 use super::journal::Journal;
 use crate::cli::{Format, Place};
 use crate::failure::{Exit, Failure};
-use crate::ui::{self, Page, Tone};
+use crate::ui::{
+    Page, Tone, {self},
+};
 
 /// Of the children that did not succeed.
 const UNFOLDED: usize = 10;

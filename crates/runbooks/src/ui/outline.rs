@@ -8,7 +8,7 @@ use super::{Page, Tone, step};
 /// With a `preflight`, values are filled in where they are known.
 pub(crate) fn steps(page: &mut Page, record: &Record, preflight: Option<&Preflight>) {
     let runbook = record.runbook();
-    steps_under(page, "", runbook, preflight);
+    steps_under(page, "", runbook, preflight, false);
     if runbook.auto_undo || !runbook.outputs.is_empty() {
         page.blank();
     }
@@ -43,7 +43,13 @@ fn pace(page: &mut Page, step: &Step, items: Option<Vec<String>>) {
     }
 }
 
-fn steps_under(page: &mut Page, prefix: &str, runbook: &Runbook, preflight: Option<&Preflight>) {
+fn steps_under(
+    page: &mut Page,
+    prefix: &str,
+    runbook: &Runbook,
+    preflight: Option<&Preflight>,
+    is_item: bool,
+) {
     for (index, step) in runbook.steps.iter().enumerate() {
         let path = format!("{prefix}{}", step.id);
         let writes = Vec::from_iter(runbook.undone_by(step).map(|write| &*write.id));
@@ -78,8 +84,8 @@ fn steps_under(page: &mut Page, prefix: &str, runbook: &Runbook, preflight: Opti
         for (when, to) in routes(runbook, index) {
             let nowhere = match (step.is_undo, runbook.is_block, &*when) {
                 (true, ..) => "the undoing stops",
-                (_, true, "success") => "the item succeeds",
-                (_, true, _) => "the item fails",
+                (_, true, "success") => "the block succeeds",
+                _ if is_item => "the item fails",
                 _ => "the run stops",
             };
             let to = to.map_or(nowhere.into(), |id| format!("{prefix}{id}"));
@@ -99,9 +105,9 @@ fn steps_under(page: &mut Page, prefix: &str, runbook: &Runbook, preflight: Opti
             }
             None => {}
         }
-        step.inner()
-            .into_iter()
-            .for_each(|inner| steps_under(page, &format!("{path}/"), inner, None));
+        step.inner().into_iter().for_each(|inner| {
+            steps_under(page, &format!("{path}/"), inner, None, is_item || step.has_child_runs())
+        });
     }
     for (name, text) in runbook.embedded.iter().filter(|_| !runbook.is_block) {
         page.blank().span(Tone::Strong, &format!("file {prefix}{name}")).end();

@@ -5,6 +5,7 @@ mod audit;
 mod clock;
 mod commits;
 mod disk;
+mod family;
 mod fault;
 mod in_flight;
 mod mishaps;

@@ -23,6 +23,7 @@ cec49dcebe619a86b0aee45a8c0143a26132dcd241399810ecb1b01724074b99  0001_journal.s
 7270eee9a9c3fc5530530f61990ef9f1dcf459fdcbb5561dc43d97c42efa8df5  0004_people.sql
 0919edf8b81a9fd397a65353b33834d27813d61fcef43cee750a0fa34dea15c7  0005_asking.sql
 1c6acb6052822bf6c5fcbd21a34d030474dd7a8d8facceae9a972a4e174b7c0b  0006_leases.sql
+33f671cc203e89f4d668919e30daa9ba0cf8b0b041ab6ebbdab7260155d6a07b  0007_families.sql
 ";
 
 fn in_this_crate(path: &str) -> PathBuf {

@@ -1,10 +1,11 @@
 //! `host`, against an sshd of the test's own on loopback.
 
-use std::fs::{self, File};
-use std::net::TcpListener;
-use std::process::{Command, Stdio};
+use rustix::process::Pid;
+use rustix::process::Signal;
+use rustix::process::kill_process;
+use std::fs;
 
-use crate::support::{Fixture, Invocation, Key, Owned, RUN, wait_for};
+use crate::support::{Fixture, Invocation, Owned, RUN, wait_for};
 
 const AWKWARD: &str =
     "two  words 'single' \"double\" \\ $(touch ran) `touch ran` $HOME * é!x {a,b} \\\\;\nmore";
@@ -23,31 +24,8 @@ impl Site {
     /// The server hands each command to `shell` as it would to a login shell, with a home of the test's.
     fn with_shell(shell: &str) -> Self {
         let f = Fixture::new();
-        for name in ["server", "client"] {
-            Key::new(&f, name);
-        }
-        if rustix::process::geteuid().is_root() {
-            fs::create_dir_all("/run/sshd").unwrap();
-        }
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
-        let here = f.path("").display().to_string();
-        let server = format!(
-            "ListenAddress 127.0.0.1:{port}\nHostKey {here}server.key\nPidFile none\nStrictModes no
-AuthorizedKeysFile {here}client.key.pub\nPasswordAuthentication no\nUsePAM yes
-ForceCommand HOME={here} exec {shell} -c \"$SSH_ORIGINAL_COMMAND\"\n"
-        );
-        let mut sshd = Command::new("/usr/sbin/sshd");
-        sshd.args(["-De", "-f"]).arg(f.write("sshd_config", server)).stdin(Stdio::null());
-        let sshd = Owned::spawn(sshd.stderr(File::create(f.path("sshd.log")).unwrap()));
-        wait_for("sshd to speak", || f.read("sshd.log").contains('\n'));
-        assert!(f.read("sshd.log").contains("listening"), "{}", f.read("sshd.log"));
-        f.write("known_hosts", format!("[127.0.0.1]:{port} {}", f.read("server.key.pub")));
-        let client = format!(
-            "Host down\nProxyCommand false\nHost *\nHostName 127.0.0.1\nPort {port}
-IdentityFile {here}client.key\nIdentitiesOnly yes\nUserKnownHostsFile {here}known_hosts\n"
-        );
-        f.write("ssh_config", client);
-        f.stand_in("ssh", r#"echo "$@" >> argv; exec /usr/bin/ssh -F ssh_config "$@""#);
+        let hosts = ["web1", "web2", "web3", "db1"].map(String::from);
+        let sshd = f.sshd(&format!("HOME={} exec {shell}", f.path("").display()), &hosts);
         f.policy("allow: [ssh:box, ssh:down, secret:token]\nsecrets: {token: {env: TOKEN}}");
         Self { f, _sshd: sshd }
     }
@@ -239,4 +217,116 @@ fn a_master_connection_that_ssh_leaves_behind_is_no_failure() {
 - {id: here, risk: reversible, capabilities: [ssh:box, cli:ssh], run: [ssh, box, touch, HERE/again]}";
     site.run("", steps).output().exits(0).never_says("running");
     assert!(site.f.ran() && site.f.has("again"));
+}
+
+/// Notes each host that it runs on.
+const VISIT: &str = "risk: reversible, capabilities: ['ssh:web*'], cwd: HERE/, host: '${{ item }}', shell: 'echo $HOST >> log'";
+
+#[test]
+#[ignore = "needs sshd"]
+fn a_pattern_admits_only_the_hosts_that_it_and_the_policy_both_name() {
+    let site = Site::new();
+    let step =
+        format!("- {{id: visit, for_each: '${{{{ params.hosts }}}}', waves: [100%], {VISIT}}}");
+    let run = |hosts: &str| {
+        site.run("params: {hosts: {type: list}}", &step).param("hosts", hosts).output()
+    };
+    site.f.policy("allow: ['ssh:*']");
+    run("web1\nweb2").exits(0);
+    assert_eq!(site.f.sorted_lines("log"), ["web1", "web2"]);
+
+    for other in ["db1", "web@db1", "web1,web2", "web1 -v"] {
+        run(&format!("web1\n{other}")).exits(3).says(other);
+    }
+    site.f.policy("allow: [ssh:web1]");
+    run("web1\nweb2").exits(3).says("--allow 'ssh:web2'");
+    assert_eq!(site.f.sorted_lines("log").len(), 2);
+    run("web1").exits(0);
+}
+
+#[test]
+#[ignore = "needs sshd and Ansible"]
+fn a_group_is_listed_in_the_policy_or_by_an_ansible_inventory() {
+    let site = Site::new();
+    let run = || {
+        site.run("", &format!("- {{id: visit, for_each: '${{{{ groups.web }}}}', {VISIT}}}"))
+            .env("LC_ALL", "C.UTF-8")
+            .output()
+    };
+    site.f.policy("allow: ['ssh:web*']");
+    run().refused_for(&["group"]).says("add `groups: {web: [HOST, HOST]}`");
+    site.f.policy("allow: ['ssh:web*']\ngroups: {web: [web3]}");
+    run().exits(0);
+
+    let inventory = site.f.write("inventory", "[web]\nweb[1:2]\n[db]\ndb1\n");
+    let listing = |pattern| {
+        format!(
+            "allow: ['ssh:web*']\ngroups: {{web: {{command: [ansible, -i, {}, {pattern}, --list-hosts]}}}}",
+            inventory.display()
+        )
+    };
+    site.f.policy(&listing("web"));
+    run().exits(0);
+    // Ansible exits with 0 for a name that it does not know.
+    site.f.policy(&listing("wbe"));
+    run().refused_for(&["group"]).says("it has no hosts");
+    assert_eq!(site.f.read("log"), "web3\nweb1\nweb2\n");
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn one_connection_serves_a_host_and_ends_with_the_run() {
+    let site = Site::new();
+    site.f.policy("allow: ['ssh:web*']");
+    let block = format!(
+        "- {{id: roll, for_each: [web1, web2], waves: [2], steps: [{{id: a, {VISIT}}}, {{id: b, {VISIT}}}]}}"
+    );
+    site.run("", &format!("{block}\n- {{id: again, for_each: [web1, web2], {VISIT}}}"))
+        .output()
+        .exits(0);
+    assert_eq!((site.f.sorted_lines("log").len(), site.f.logins()), (6, 2));
+    let closed = || {
+        site.f
+            .read("sshd.log")
+            .lines()
+            .filter(|line| {
+                line.starts_with("Disconnected from") || line.starts_with("Connection closed")
+            })
+            .count()
+    };
+    wait_for("both to be closed", || closed() == 2);
+}
+
+#[test]
+#[ignore = "needs sshd"]
+fn a_connection_that_dropped_between_steps_is_made_again() {
+    let site = Site::new();
+    // The connection is a process of the test's own, between ssh and the server.
+    let port =
+        site.f.read("ssh_config").split("Port ").nth(1).unwrap().lines().next().unwrap().to_owned();
+    site.f.executable(
+        "relay",
+        format!(
+            "#!/bin/sh\necho $$ > {}; exec socat - TCP:127.0.0.1:{port}",
+            site.f.path("pid").display()
+        ),
+    );
+    site.f.edit(
+        "ssh_config",
+        "Host *\n",
+        &format!("Host *\nProxyCommand {}\n", site.f.path("relay").display()),
+    );
+    let steps = "
+- {id: look, host: box, risk: read-only, capabilities: [ssh:box, cli:true], run: ['true']}
+- {id: mark, host: box, risk: reversible, requires_approval: true, capabilities: [ssh:box, cli:touch], run: [touch, HERE/ran]}";
+    let dana = site.f.enrol("dana");
+    let mut run = site.run("", steps).spawn();
+    let gate = run.gate();
+    kill_process(Pid::from_raw(site.f.read("pid").trim().parse().unwrap()).unwrap(), Signal::KILL)
+        .unwrap();
+
+    site.f.approve(&gate, &dana).exits(0);
+    run.finish().exits(0);
+    assert!(site.f.ran());
+    assert_eq!(site.f.logins(), 2);
 }

@@ -58,6 +58,8 @@ mod terminal;
 mod tools;
 mod transport;
 mod trust;
+mod undo;
 mod upstreams;
 mod uses;
 mod values;
+mod waves;

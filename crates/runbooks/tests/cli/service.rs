@@ -10,6 +10,7 @@ mod operations;
 mod postgres;
 mod remote;
 mod revocation;
+mod rollouts;
 mod served;
 mod tables;
 mod takeover;

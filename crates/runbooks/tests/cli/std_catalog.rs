@@ -2,10 +2,12 @@
 
 mod etcd;
 mod git;
+mod haproxy;
 mod kubernetes;
 mod nginx;
 mod postgres;
 mod redis;
+mod switchover;
 mod tls;
 
 use std::fs::{self, File};

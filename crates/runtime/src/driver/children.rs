@@ -5,8 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::thread::{self, JoinHandle};
+use std::sync::mpsc::{
+    Receiver, SyncSender, {self},
+};
+use std::thread::{
+    JoinHandle, {self},
+};
 use std::time::{Duration, Instant};
 
 use runbooks_record::Code;
@@ -17,6 +21,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use super::relay::{Message, Orders, Relay, Waits};
 use super::sets::Asked;
 use super::{Driver, HeldRun, ItemNews, Notice, Setup, TICK};
+use crate::snapshot::InUse;
 
 /// Each is at most one read of a command's output.
 const MOST_UNREAD: usize = 256;
@@ -27,6 +32,7 @@ pub(super) struct Children {
     pub(super) at_work: BTreeMap<String, AtWork>,
     /// The question that the operator has been shown.
     pub(super) asked: Option<Asked>,
+    pub(super) in_use: InUse,
     orders: Arc<Orders>,
     sender: SyncSender<(String, Message)>,
     messages: Receiver<(String, Message)>,
@@ -48,6 +54,7 @@ impl Default for Children {
         Self {
             at_work: BTreeMap::new(),
             asked: None,
+            in_use: InUse::default(),
             orders: Arc::default(),
             sender,
             messages,
@@ -124,6 +131,7 @@ impl Driver<'_> {
         let (runs, policy, hidden) = (self.runs.clone(), self.policy.clone(), self.hidden.clone());
         let (catalog, mut secrets) = (self.catalog.map(PathBuf::from), self.secrets.clone());
         let shared = (self.revocations.clone(), self.connections.clone(), self.folder_turn.clone());
+        let in_use = children.in_use.clone();
         let drive = move || {
             let driven = catch_unwind(AssertUnwindSafe(|| {
                 let setup =
@@ -132,6 +140,7 @@ impl Driver<'_> {
                 (driver.revocations, driver.connections, driver.folder_turn) = shared;
                 (driver.hidden, driver.gateway, driver.secrets) =
                     (hidden, gateway.map(Ok), secrets.clone());
+                driver.in_use = in_use;
                 let rest = driver.drive_for_parent();
                 secrets = driver.secrets.clone();
                 rest

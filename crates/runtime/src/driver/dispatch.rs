@@ -43,12 +43,13 @@ impl Driver<'_> {
             // A password manager may have kept us waiting.
             self.check_target(step)?;
         }
+        let trace = examined.as_ref().map(|it| &it.analysis.trace);
+        let is_of_set = step.is_gated() && self.run().is_approved_in_set();
         let snapshot = match (step.is_gated(), step.writes()) {
-            (true, _) if self.run().is_mid_attempt() => Some(snapshot::item(
-                self.run(),
-                &order.call,
-                examined.as_ref().map(|it| &it.analysis.trace),
-            )),
+            (true, _) if self.run().is_mid_attempt() => {
+                Some(snapshot::item(self.run(), &order.call, trace))
+            }
+            _ if is_of_set => Some(self.in_use.snapshot(self.run(), &order.call, trace)),
             (true, _) => Some(snapshot::attempt(self.run())),
             // For whoever may have to settle a doubt about it.
             (false, true) => Some(Snapshot {
@@ -70,6 +71,9 @@ impl Driver<'_> {
         };
         if began.elapsed() > SLOW_COMMIT {
             self.ledger.catch_up()?;
+        }
+        if is_of_set {
+            self.in_use.add(self.run(), &order.call);
         }
         self.execute(order, permit, examined, &secrets)
     }

@@ -87,6 +87,7 @@ impl Driver<'_> {
         };
         let gathered = Event::GatesGathered { gates: gates.into_iter().cloned().collect() };
         unless_moot(self.ledger.record(&gathered))?;
+        self.children.in_use.clear();
         self.notifier.announce(self.ledger.run());
         Ok(())
     }

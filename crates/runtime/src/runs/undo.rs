@@ -2,6 +2,7 @@
 
 use runbooks_record::Code;
 use runbooks_store::{Error, Ledger, create_private, random_word};
+use runbooks_supervisor::report::Report;
 use runbooks_supervisor::{Event, ItemState, Owner, Run, State};
 
 use super::Runs;
@@ -22,6 +23,15 @@ impl Runs {
             ledger = self.find(undo)?;
         }
         Ok(ledger)
+    }
+
+    /// With that of its latest undoing.
+    pub fn report(&self, id: &str) -> Result<Report, Error> {
+        let mut report = self.find(id)?.run().report();
+        if let Some(undo) = &report.undone_by {
+            report.undo = Some(self.latest_undo(undo)?.run().report().into());
+        }
+        Ok(report)
     }
 
     /// Undoes what is left to undo of a run, which is first ended if it has only stopped.

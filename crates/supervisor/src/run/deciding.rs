@@ -248,6 +248,7 @@ impl Run {
             goes_stale: None,
             entry,
             first_item: self.frame.visit.items_done,
+            is_of_set: decision.set.is_some(),
         });
         self.phase = Phase::Continuing;
         Ok(())

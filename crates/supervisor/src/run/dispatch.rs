@@ -172,7 +172,9 @@ impl Run {
         let difference = match snapshot {
             None => None,
             Some(None) => Some("its target was not looked at again".into()),
-            Some(Some(snapshot)) => approval.snapshot.difference(snapshot, is_first_move),
+            Some(Some(snapshot)) => {
+                approval.snapshot.difference(snapshot, is_first_move && !approval.is_of_set)
+            }
         };
         difference.map_or(Ok(()), |why| Err(Refusal::Void(why)))
     }

@@ -124,6 +124,10 @@ impl Run {
         }
     }
 
+    pub fn is_approved_in_set(&self) -> bool {
+        self.attempt.approval.as_ref().is_some_and(|approval| approval.is_of_set)
+    }
+
     /// The last decision on a set, for each child that was in it.
     pub fn decisions_to_pass_on(&self) -> &[(String, Decision)] {
         self.frame.visit.waves.as_ref().map_or(&[], |waves| &waves.decisions)

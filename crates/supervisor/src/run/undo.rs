@@ -66,7 +66,7 @@ impl Plan {
             }
             match write.made {
                 Made::Yes if write.is_final => {
-                    drop(self.point.get_or_insert_with(|| write.step.clone()))
+                    self.point.get_or_insert_with(|| write.step.clone());
                 }
                 Made::Partly if write.is_final => {
                     self.caution = Some(format!(
@@ -142,7 +142,7 @@ fn warn(piece: &mut Piece, caution: &str) {
                 .filter_map(|item| item.list.first_mut())
                 .for_each(|first| warn(first, caution));
         }
-        _ => drop(piece.caution.get_or_insert_with(|| caution.into())),
+        _ => _ = piece.caution.get_or_insert_with(|| caution.into()),
     }
 }
 

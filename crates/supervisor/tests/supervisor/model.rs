@@ -4,6 +4,7 @@
 //! `RUNBOOKS_TEST_CASES=1000000` runs more cases, and `RUNBOOKS_TEST_SEED` names the first.
 
 mod contract;
+mod family;
 mod plan;
 mod subject;
 mod terms;
@@ -74,11 +75,16 @@ impl Drop for Trace<'_> {
     }
 }
 
-#[test]
-fn the_supervisor_agrees_with_the_contract() {
+/// The first, and how many.
+fn seeds() -> (u64, u64) {
     let setting =
         |name, usual: u64| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
-    let (first, cases) = (setting("RUNBOOKS_TEST_SEED", 0), setting("RUNBOOKS_TEST_CASES", CASES));
+    (setting("RUNBOOKS_TEST_SEED", 0), setting("RUNBOOKS_TEST_CASES", CASES))
+}
+
+#[test]
+fn the_supervisor_agrees_with_the_contract() {
+    let (first, cases) = seeds();
     let draw = |seed: u64| Plan::random(&mut Rng::with_seed(!(seed / CASES_PER_RUNBOOK)));
     let (mut tally, mut drawn) = (Tally::default(), draw(first));
     for seed in first..first + cases {

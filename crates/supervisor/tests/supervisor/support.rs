@@ -149,9 +149,7 @@ impl Driver {
     }
 
     pub(crate) fn under(policy: &str, body: &str) -> Self {
-        let start = preflight(record(body), policy, Profile::P2, &[]).unwrap();
-        let now = moment(0, Some(0));
-        Self { run: Run::begin(now, start).unwrap(), now, journal: Vec::new(), nonce: 0 }
+        Self::begin(preflight(record(body), policy, Profile::P2, &[]).unwrap())
     }
 
     pub(crate) fn with_agent(body: &str) -> Self {
@@ -167,6 +165,10 @@ impl Driver {
     pub(crate) fn running(record: Arc<Record>, adjust: impl FnOnce(&mut Start)) -> Self {
         let mut start = preflight(record, "allow: ['*']", Profile::P2, &[]).unwrap();
         adjust(&mut start);
+        Self::begin(start)
+    }
+
+    pub(crate) fn begin(start: Start) -> Self {
         let now = moment(0, Some(0));
         Self { run: Run::begin(now, start).unwrap(), now, journal: Vec::new(), nonce: 0 }
     }

@@ -4,7 +4,8 @@
 //! - `clock` holds the seconds by which the wall clock is ahead.
 //!
 //! A commit is known by its frame in SQLite's log (<https://sqlite.org/fileformat.html#wal_file_format>),
-//! so the count does not depend on how the journal is opened, checkpointed or closed.
+//! so the count does not depend on how the journal is opened, checkpointed or closed. For PostgreSQL it is
+//! the query `COMMIT`, which the server carries out whatever then becomes of its sender.
 
 use std::ffi::{CStr, c_char, c_int, c_long, c_void};
 use std::path::{Path, PathBuf};
@@ -51,6 +52,25 @@ unsafe extern "C" fn pwrite64(fd: c_int, bytes: *const u8, count: usize, offset:
     type Real = unsafe extern "C" fn(c_int, *const u8, usize, i64) -> isize;
     // SAFETY: that is its type, and the arguments are the caller's.
     unsafe { real::<Real>(c"pwrite64")(fd, bytes, count, offset) }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn send(fd: c_int, bytes: *const u8, count: usize, flags: c_int) -> isize {
+    // SAFETY: the caller passes `count` readable bytes.
+    let is_commit = unsafe { slice::from_raw_parts(bytes, count) }.ends_with(b"COMMIT\0");
+    // Held to the end, so that no other thread commits meanwhile.
+    let turn = is_commit.then(|| STRUCK.lock().unwrap());
+    let kind = turn.as_ref().and_then(|_| count_down());
+    type Real = unsafe extern "C" fn(c_int, *const u8, usize, c_int) -> isize;
+    let sent = match kind.as_deref() {
+        Some("KillBefore") => 0,
+        // SAFETY: that is its type, and the arguments are the caller's.
+        _ => unsafe { real::<Real>(c"send")(fd, bytes, count, flags) },
+    };
+    if kind.is_some() {
+        raise(SIGKILL);
+    }
+    sent
 }
 
 #[unsafe(no_mangle)]

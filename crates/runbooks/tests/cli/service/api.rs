@@ -236,6 +236,7 @@ fn the_openapi_document_describes_every_route_and_reply() {
     ask("post", "/runs/{run}/decisions", &done, &decision, 200);
     wait_for("the run to end", || served.get(&format!("/runs/{done}")).json()["state"] == "ended");
     ask("post", "/runs/{run}/resume", &done, &none, 409);
+    ask("post", "/runs/{run}/undo", &done, &none, 409);
     ask("post", "/runners/{runner}/runs", "quick", &none, 201);
     ask("post", "/runners/{runner}/stop", "quick", &none, 200);
     ask("post", "/runners/{runner}/runs", "quick", &none, 422);

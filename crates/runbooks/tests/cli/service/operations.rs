@@ -237,3 +237,27 @@ fn a_backup_of_a_live_service_restores_its_runs_and_gates() {
         .is(200);
     assert_eq!(node.wait_until(&open, "ended")["outcome"], "success");
 }
+
+#[test]
+fn retention_removes_a_family_whole_or_not_at_all() {
+    let (f, roll) = (fleet(), "\n- {id: roll, for_each: [a, b], waves: [2], risk: reversible, capabilities: [cli:true], run: ['true'], undo: back}
+- {id: gave_up, end: failed}\n- {id: back, risk: reversible, capabilities: [cli:true], run: ['true']}");
+    runner(&f, "roll", roll, json!({}));
+    let tables = Tables::sqlite(&f);
+    let node = tables.node();
+    let [old, lately_undone] = [(); 2].map(|()| {
+        let run = node.trigger("roll");
+        node.wait_until(&run, "ended");
+        let undo = node.post(&format!("/runs/{run}/undo"), json!({})).is(200).json()["run"].take();
+        node.wait_until(undo.as_str().unwrap(), "ended");
+        run
+    });
+    drop(node);
+    assert_eq!(tables.query("SELECT COUNT(*) FROM runs"), "12");
+    tables.query(&format!("UPDATE runs SET started_at = started_at - 7200000000, changed_at = changed_at - 7200000000 WHERE undoes IS NULL OR undoes <> '{lately_undone}'"));
+    f.policy(&format!("{POLICY}service: {{retention: 1h}}"));
+    let node = tables.node();
+    tables.wait_for("SELECT COUNT(*) FROM runs", "6");
+    node.get(&format!("/runs/{old}")).is(404);
+    node.local(&format!("report {lately_undone} --receipt")).output().exits(0);
+}

@@ -8,7 +8,7 @@ use self::cluster::Cluster;
 use crate::support::{Fixture, Key, Running};
 
 const ROLLBACK: &str = "std/kubernetes-rollback-deployment@1.0.0 --param deployment=web";
-const DRAIN: &str = "std/kubernetes-cordon-and-drain@1.0.0 --param node=a";
+const DRAIN: &str = "std/kubernetes-cordon-and-drain@1.1.0 --param node=a";
 
 struct OnCall<'c> {
     cluster: &'c Cluster,
@@ -48,7 +48,7 @@ fn a_deployment_is_rolled_back_and_its_node_is_drained() {
         on_call.start(DRAIN).finish().exits(1).reports("/step", "no_room");
         cluster.kubectl("uncordon b");
         a_drain_that_a_budget_blocks_offers_to_uncordon(&on_call);
-        an_abort_says_that_the_cordon_stays(&on_call);
+        an_abort_leaves_a_cordon_that_can_be_undone(&on_call);
         a_drain_moves_the_pod(&on_call);
     });
 }
@@ -97,7 +97,7 @@ fn a_drain_that_a_budget_blocks_offers_to_uncordon(on_call: &OnCall) {
     on_call.cluster.kubectl("delete pdb web");
 }
 
-fn an_abort_says_that_the_cordon_stays(on_call: &OnCall) {
+fn an_abort_leaves_a_cordon_that_can_be_undone(on_call: &OnCall) {
     let mut run = on_call.start(DRAIN);
     on_call.approve(&mut run);
     on_call.f.cli(&format!("abort {}", run.gate().run)).exits(0);
@@ -106,6 +106,8 @@ fn an_abort_says_that_the_cordon_stays(on_call: &OnCall) {
         .says("the node is still cordoned")
         .reports("/writes/0/id", "cordon_until_uncordoned");
     assert!(on_call.is_cordoned());
+    on_call.cluster.target(on_call.f.command("undo").arg(on_call.f.latest_id())).output().exits(0);
+    assert!(!on_call.is_cordoned());
 }
 
 fn a_drain_moves_the_pod(on_call: &OnCall) {

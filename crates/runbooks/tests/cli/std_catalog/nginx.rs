@@ -7,7 +7,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{Fixture, Outcome, wait_for};
 
-const RELOAD: &str = "run std/nginx-safe-reload@1.0.0 --json \
+const RELOAD: &str = "run std/nginx-safe-reload@1.1.0 --json \
     --allow cli:nginx,cli:ps,cli:diff,cli:sha256sum,cli:cp,cli:sleep,cli:curl";
 const SBIN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/tools/servers/usr/sbin");
 const INSTALLED: &str = "inspect:success compare:success inspect:success compare:success \
@@ -108,12 +108,12 @@ fn a_good_file_ends_an_outage() {
 fn a_file_that_fails_the_test_is_never_loaded() {
     let f = Fixture::new();
     let nginx = Nginx::start(&f, "", "return 200 open;");
-    let workers = nginx.workers();
     install(&f, &nginx, "retrun 200 open;")
         .exits(1)
-        .took(&format!("{INSTALLED} test:failed withdraw:success rejected:failed"));
+        .took(&format!("{INSTALLED} test:failed rejected:failed"))
+        .reports("/undo/outcome", "success");
     assert_eq!(f.read("site.conf"), "return 200 open;");
-    assert_eq!(nginx.workers(), workers);
+    assert_eq!(nginx.page(), "open");
 }
 
 #[test]
@@ -123,7 +123,7 @@ fn a_file_that_breaks_the_page_is_rolled_back() {
     install(&f, &nginx, "return 502 open;")
         .exits(1)
         .says("status: 502")
-        .reports("/step", "rolled_back");
+        .reports("/step", "not_working");
     assert_eq!(f.read("site.conf"), "return 200 open;");
     assert_eq!(nginx.page(), "open");
 }
@@ -134,9 +134,9 @@ fn a_reload_that_the_master_refuses_is_no_success() {
     let nginx = Nginx::start(&f, "", "return 200 open;");
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
     let candidate = format!("listen {}; return 200 open;", taken.local_addr().unwrap());
-    install(&f, &nginx, &candidate).exits(1).took(&format!(
-        "{INSTALLED} test:success reload:failed restore:success reload_old:success \
-         verify_old:success rolled_back:failed"
-    ));
+    install(&f, &nginx, &candidate)
+        .exits(1)
+        .took(&format!("{INSTALLED} test:success reload:failed not_working:failed"))
+        .reports("/undo/outcome", "success");
     assert_eq!(f.read("site.conf"), "return 200 open;");
 }

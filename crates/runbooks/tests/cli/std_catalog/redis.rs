@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use super::{SERVERS, approving};
 use crate::support::{Fixture, Key, Owned, Running};
 
-const RUN: &str = "run std/redis-memory-pressure@1.0.0 --allow cli:redis-cli --json";
+const RUN: &str = "run std/redis-memory-pressure@1.1.0 --allow cli:redis-cli --json";
 
 /// A server that may use 4 MiB, and evicts nothing.
 struct Site {
@@ -94,4 +94,24 @@ fn an_error_from_the_server_is_no_success() {
     approving(&site.f, &site.dana, site.run("16"), 1).exits(1).says("not known to be raised");
     assert_eq!(site.ask("acl setuser default -info"), "OK");
     site.run("16").finish().exits(1).took("measure:failed unreachable:escalated");
+}
+
+#[test]
+#[ignore = "needs Redis"]
+fn the_old_limit_is_put_back_only_once_the_data_fits() {
+    let site = Site::new();
+    site.fill();
+    // The data grows while the gate is open, so the new limit is soon not enough.
+    let mut run = site.run("16");
+    let gate = run.gate();
+    for line in ["config set maxmemory 0", "setrange more 12000000 x", "config set maxmemory 4mb"] {
+        site.ask(line);
+    }
+    site.f.approve(&gate, &site.dana).exits(0);
+    run.finish().exits(1).reports("/step", "not_recovered");
+    site.f.policy("allow: [cli:redis-cli]");
+    site.f.cli(&format!("undo {} --json", gate.run)).exits(4).reports("/step", "lower/fits");
+    assert_eq!(site.ask("flushall"), "OK");
+    site.f.cli(&format!("resume {}", site.f.latest_id())).exits(0);
+    assert_eq!(site.ask("config get maxmemory"), "maxmemory\n4194304");
 }

@@ -68,6 +68,13 @@ impl Fixture {
         }
     }
 
+    /// For a file that steps wrote side by side.
+    pub(crate) fn sorted_lines(&self, name: &str) -> Vec<String> {
+        let mut lines = Vec::from_iter(self.read(name).lines().map(String::from));
+        lines.sort();
+        lines
+    }
+
     pub(crate) fn has(&self, name: &str) -> bool {
         self.path(name).exists()
     }

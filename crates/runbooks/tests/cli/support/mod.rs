@@ -11,6 +11,8 @@ mod pgbouncer;
 mod postgres;
 mod process;
 mod pty;
+mod sshd;
+mod steps;
 mod web;
 
 use std::time::{Duration, Instant};
@@ -26,6 +28,7 @@ pub(crate) use pgbouncer::PgBouncer;
 pub(crate) use postgres::Postgres;
 pub(crate) use process::{Invocation, Owned, Running};
 pub(crate) use pty::Terminal;
+pub(crate) use steps::with_writes;
 pub(crate) use web::Server;
 
 /// Runs what [`Fixture::runbook`] wrote, with every program allowed.

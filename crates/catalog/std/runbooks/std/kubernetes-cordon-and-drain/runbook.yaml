@@ -1,7 +1,7 @@
 schema: 1
 publisher: std
 slug: kubernetes-cordon-and-drain
-version: 1.0.0
+version: 1.1.0
 title: Cordon and drain a Kubernetes node
 summary: >-
   Checks that a node can be emptied, cordons it, evicts its pods within their disruption budgets, and
@@ -73,7 +73,7 @@ steps:
   # The summary of an aborted run lists its writes by id, so this one says what is left behind.
   - id: cordon_until_uncordoned
     title: Cordon ${{ params.node }}, which stays cordoned until `kubectl uncordon ${{ params.node }}`
-    body: No new pod is placed on it. Aborting the run, or denying a later step, does not undo this.
+    body: No new pod is placed on it. If the run ends before the drain, `runbooks undo` takes this back.
     risk: reversible
     capabilities: [cli:kubectl:cordon]
     requires_approval: true
@@ -81,6 +81,7 @@ steps:
     run: [kubectl, cordon, '${{ params.node }}']
     idempotent: true
     timeout: 1m
+    undo: reopen
     on_failure: not_cordoned
 
   - id: pods
@@ -118,9 +119,7 @@ steps:
 
   - id: drain
     title: Evict the pods of ${{ params.node }}
-    body: >-
-      If you deny this or abort the run, the node is still cordoned. Undo that with
-      `kubectl uncordon ${{ params.node }}`.
+    body: If you deny this or abort the run, the node is still cordoned.
     risk: destructive
     capabilities: [cli:kubectl:drain]
     requires_approval: true
@@ -234,3 +233,15 @@ steps:
   - id: unreadable
     end: escalated
     body: The nodes could not be read, and nothing was changed. Check the name and kubectl's context.
+
+  - id: reopen
+    title: Uncordon ${{ params.node }}, unless it was cordoned before the run
+    risk: reversible
+    capabilities: [cli:kubectl:uncordon]
+    shell: |
+      if [[ $WAS_CORDONED != true ]]; then kubectl uncordon "$NODE"; fi
+    env:
+      <<: *name
+      WAS_CORDONED: ${{ steps.inspect.cordoned }}
+    idempotent: true
+    timeout: 1m

@@ -1,12 +1,13 @@
 schema: 1
 publisher: std
 slug: nginx-safe-reload
-version: 1.0.0
+version: 1.1.0
 title: Change an nginx configuration file, and roll back if it goes wrong
 summary: >-
   Replaces one configuration file once a person has approved the difference, tests it, reloads nginx
-  and asks it for a page. If any of that fails, it puts the old file back. Run it on the server, as
-  the account that runs nginx's master. Tested against nginx 1.22.1 on Debian 12.
+  and asks it for a page. If any of that fails, or the run is aborted, it puts the old file back. Run
+  it on the server, as the account that runs nginx's master.
+  Tested against nginx 1.22.1 on Debian 12.
 tags: [nginx, http, configuration]
 
 params:
@@ -43,6 +44,7 @@ params:
     description: Seconds that a reload may take, below 100.
 
 lock: nginx/${{ params.config }}
+auto_undo: true
 
 steps:
   - id: inspect
@@ -106,12 +108,13 @@ steps:
       cp -- "$TARGET" "$KEPT/previous"
       # Copying onto the file keeps its owner, its mode and any link to it.
       cp -- "$KEPT/approved" "$TARGET"
-    env:
+    env: &installing
       <<: *files
       KEPT: ${{ run.dir }}
       OLD: ${{ steps.compare.old }}
       NEW: ${{ steps.compare.new }}
     timeout: 1m
+    undo: roll_back
     on_failure: not_installed
 
   - id: test
@@ -120,7 +123,7 @@ steps:
     capabilities: [cli:nginx]
     run: [nginx, -t, -c, '${{ params.config }}']
     timeout: 1m
-    on_failure: withdraw
+    on_failure: rejected
 
   - id: reload
     title: Reload, and see new workers take over
@@ -152,7 +155,7 @@ steps:
       WAIT: ${{ params.wait }}
     idempotent: true
     timeout: 2m
-    on_failure: restore
+    on_failure: not_working
 
   - id: verify
     title: The page is served
@@ -168,60 +171,19 @@ steps:
       TEXT: ${{ params.text }}
     expect: &served {matches: '^status: 2[0-9]{2}$', not_matches: '^the text is missing$'}
     retry: {max_attempts: 3, delay: 1s}
-    on_failure: restore
+    on_failure: not_working
 
   - id: done
     end: success
     body: nginx serves ${{ params.url }} with the new file. The old one is ${{ run.dir }}/previous.
 
-  - id: withdraw
-    title: Put the old file back, before nginx has loaded the new one
-    risk: reversible
-    capabilities: [cli:cp]
-    run: &put_back [cp, --, '${{ run.dir }}/previous', '${{ params.target }}']
-    idempotent: true
-    next: rejected
-    on_failure: not_restored
-
-  - id: restore
-    title: Put the old file back
-    risk: reversible
-    capabilities: [cli:cp]
-    run: *put_back
-    idempotent: true
-    on_failure: not_restored
-
-  - id: reload_old
-    title: Reload with the old file
-    risk: reversible
-    capabilities: [cli:nginx, cli:ps, cli:sleep]
-    shell: *reload
-    env: *reloading
-    idempotent: true
-    timeout: 2m
-    on_failure: not_restored
-
-  - id: verify_old
-    title: The page is served again
-    risk: read-only
-    capabilities: [cli:curl]
-    shell: *fetch
-    env:
-      URL: ${{ params.url }}
-      TEXT: ''
-    expect: *served
-    retry: {max_attempts: 3, delay: 1s}
-    on_failure: still_down
-
-  - id: rolled_back
-    end: failed
-    body: >-
-      The new file did not work, so the old one is back and ${{ params.url }} answers. nginx's error
-      log may say why.
-
   - id: rejected
     end: failed
-    body: The new file failed nginx's test. The old one is back, and nginx was never reloaded.
+    body: The new file failed nginx's test, and was never loaded.
+
+  - id: not_working
+    end: failed
+    body: The new file did not work. nginx's error log may say why.
 
   - id: no_change
     end: escalated
@@ -247,14 +209,41 @@ steps:
       The file was not installed whole, and nginx was not reloaded. If ${{ run.dir }}/previous
       exists, compare it with ${{ params.target }} before anything reloads nginx.
 
-  - id: not_restored
-    end: escalated
-    body: >-
-      The rollback did not finish, and the new file may be live. Copy ${{ run.dir }}/previous to
-      ${{ params.target }}, run `nginx -t`, and reload.
+  - id: roll_back
+    title: Go back to ${{ run.dir }}/previous
+    steps:
+      - id: restore
+        title: Put the old file back, unless someone has changed the target since
+        risk: reversible
+        capabilities: [cli:cp, cli:sha256sum]
+        shell: |
+          now=$(sha256sum <"$TARGET")
+          if [[ $now == "$NEW "* ]]; then
+            cp -- "$KEPT/previous" "$TARGET"
+          elif [[ $now != "$OLD "* ]]; then
+            echo "$TARGET is neither the old file nor the new: compare it with $KEPT/previous" >&2
+            exit 1
+          fi
+        env: *installing
+        idempotent: true
+        timeout: 1m
 
-  - id: still_down
-    end: escalated
-    body: >-
-      The old file is back and loaded, but ${{ params.url }} does not answer with it either. Check
-      the address, and the service behind nginx.
+      - id: reload_old
+        title: Reload with the old file
+        risk: reversible
+        capabilities: [cli:nginx, cli:ps, cli:sleep]
+        shell: *reload
+        env: *reloading
+        idempotent: true
+        timeout: 2m
+
+      - id: verify_old
+        title: The page is served again
+        risk: read-only
+        capabilities: [cli:curl]
+        shell: *fetch
+        env:
+          URL: ${{ params.url }}
+          TEXT: ''
+        expect: *served
+        retry: {max_attempts: 3, delay: 1s}

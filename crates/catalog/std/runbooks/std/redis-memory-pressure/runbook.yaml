@@ -1,7 +1,7 @@
 schema: 1
 publisher: std
 slug: redis-memory-pressure
-version: 1.0.0
+version: 1.1.0
 title: Give a full Redis server room to take writes
 summary: >-
   Compares the memory in use with maxmemory, and shows the largest keys. Given a new limit that is
@@ -97,6 +97,7 @@ steps:
     idempotent: true
     timeout: 30s
     expect: {stdout: OK}
+    undo: lower
     on_failure: not_raised
 
   - id: verify
@@ -162,3 +163,26 @@ steps:
   - id: unreachable
     end: escalated
     body: The server could not be asked, and nothing was changed. Check `url` and REDISCLI_AUTH.
+
+  - id: lower
+    title: Put maxmemory back to ${{ steps.measure.limit }} bytes
+    steps:
+      # Over its limit, a server evicts keys or refuses writes.
+      - id: fits
+        title: The data fits under the old limit, and nobody has set another
+        risk: read-only
+        capabilities: [cli:redis-cli:info]
+        run: *info
+        timeout: 30s
+        capture: {used: *used, limit: *limit}
+        expect:
+          when: steps.fits.used < steps.measure.limit && steps.fits.limit == params.new_limit_mb * 1048576
+
+      - id: set
+        title: Set the old limit
+        risk: reversible
+        capabilities: [cli:redis-cli:config:set]
+        run: [redis-cli, -e, -u, '${{ params.url }}', config, set, maxmemory, '${{ steps.measure.limit }}']
+        idempotent: true
+        timeout: 30s
+        expect: {stdout: OK}

@@ -280,6 +280,29 @@ const scenes = {
     await outliveTheSession(page);
   },
 
+  async rollout(page) {
+    await signIn(page);
+    await run(page, "roll");
+    await approve(page, "drain");
+    await see(page, ".question:not(.closed)", "web3");
+    await page.getByLabel("check for web1: success").waitFor();
+    await picture(page, "wave");
+    await page.reload();
+    await approve(page, "drain");
+    await page.getByLabel("check for web3: failed").waitFor();
+    await see(page, ".grid tr:has-text('web4')", "not started");
+    await see(page, "#undo", "can be undone");
+    await picture(page, "grid");
+
+    await page.getByLabel("drain for web3: success").click();
+    await page.locator("#steps .output", { hasText: "drained web3" }).waitFor({ state: "attached" });
+    await picture(page, "child");
+    await page.goBack();
+    await press(page, "Undo");
+    await page.getByLabel("undrain for web1: success").waitFor();
+    await picture(page, "undone");
+  },
+
   async provider(page) {
     await page.goto(`${url}/console/runs`);
     await page.getByRole("link", { name: "Use single sign-on" }).click();

@@ -1,4 +1,5 @@
 schema: 1
+version: 1.1.0
 rehearsals:
   - name: the new file works
     params: &params {candidate: new.conf, target: /etc/nginx/site.conf, url: 'http://localhost/'}
@@ -71,23 +72,12 @@ rehearsals:
       - *differs
       - {step: install}
       - {step: test, exit: 1}
-      - {step: withdraw, command: /previous}
+      - {step: roll_back/restore, command: /previous}
+      - {step: roll_back/reload_old}
+      - {step: roll_back/verify_old, stdout: "status: 200"}
     outcome: failed
     at: rejected
-
-  - name: it fails the test and cannot be withdrawn
-    params: *params
-    script:
-      - *running
-      - *differs
-      - {step: install, gate: approve}
-      - *running
-      - *differs
-      - {step: install}
-      - {step: test, exit: 1}
-      - {step: withdraw, exit: 1}
-    outcome: escalated
-    at: not_restored
+    undoable: []
 
   - name: the page breaks
     params: *params
@@ -101,31 +91,14 @@ rehearsals:
       - {step: test}
       - {step: reload}
       - {step: verify, stdout: "status: 502", times: 3}
-      - {step: restore}
-      - {step: reload_old}
-      - {step: verify_old, stdout: "status: 200"}
+      - {step: roll_back/restore, command: /previous}
+      - {step: roll_back/reload_old}
+      - {step: roll_back/verify_old, stdout: "status: 200"}
     outcome: failed
-    at: rolled_back
+    at: not_working
+    undoable: []
 
-  - name: the page is down with either file
-    params: *params
-    script:
-      - *running
-      - *differs
-      - {step: install, gate: approve}
-      - *running
-      - *differs
-      - {step: install}
-      - {step: test}
-      - {step: reload}
-      - {step: verify, exit: 1, times: 3}
-      - {step: restore}
-      - {step: reload_old}
-      - {step: verify_old, exit: 1, times: 3}
-    outcome: escalated
-    at: still_down
-
-  - name: the reload fails and the old file cannot be put back
+  - name: the reload fails, and someone has changed the file
     params: *params
     script:
       - *running
@@ -136,22 +109,7 @@ rehearsals:
       - {step: install}
       - {step: test}
       - {step: reload, exit: 1}
-      - {step: restore, exit: 1}
-    outcome: escalated
-    at: not_restored
-
-  - name: neither reload works
-    params: *params
-    script:
-      - *running
-      - *differs
-      - {step: install, gate: approve}
-      - *running
-      - *differs
-      - {step: install}
-      - {step: test}
-      - {step: reload, exit: 1}
-      - {step: restore}
-      - {step: reload_old, exit: 1}
-    outcome: escalated
-    at: not_restored
+      - {step: roll_back/restore, exit: 1}
+    outcome: failed
+    at: not_working
+    undoable: [install]

@@ -49,7 +49,12 @@ impl Family {
         }
         let mut runs = Vec::new();
         wait_for("every run to stop", || {
-            runs = self.json("runs --children --limit 10").as_array().unwrap().clone();
+            let listed = self.json("runs --children");
+            let with_children = |run: &Value| {
+                [std::slice::from_ref(run), run["children"].as_array().map_or(&[], |it| it)]
+                    .concat()
+            };
+            runs = listed.as_array().unwrap().iter().flat_map(with_children).collect();
             runs.retain(|run| !known.contains(text(&run["run"])));
             runs.iter().all(|run| run["state"] != "running")
         });

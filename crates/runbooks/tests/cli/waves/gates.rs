@@ -54,10 +54,9 @@ fn one_yes_covers_its_own_wave_and_each_child_keeps_the_proof() {
     let mut lacking = receipt.clone();
     lacking["linked"].as_array_mut().unwrap().remove(2);
     verify(&lacking).exits(1).says(&each[1].run);
-    let forged = receipt["linked"][2].to_string().replace("patch c", "patch x");
-    let mut changed = receipt.clone();
-    changed["linked"][2] = serde_json::from_str(&forged.replace("\"c\"", "\"x\"")).unwrap();
-    verify(&changed).exits(1);
+    let mut swapped = receipt.clone();
+    swapped["linked"][2]["entries"] = receipt["linked"][1]["entries"].clone();
+    verify(&swapped).exits(1).says(&each[1].run);
 }
 
 #[test]

@@ -77,7 +77,8 @@ def others(bench: Bench, config: str, sockets: str) -> dict[str, list[str]]:
     operations = "from pyinfra.operations import server\n"
     operations += "server.shell(commands=['/bin/true'])\n" * COMMANDS
     pyinfra = [peer("pyinfra"), "-y", "--parallel", str(PARALLEL)]
-    pyinfra += ["--data", f"ssh_config_file={config}", ",".join(HOSTS)]
+    inventory = bench.write("inventory.py", f"web = {HOSTS}\n")
+    pyinfra += ["--data", f"ssh_config_file={config}", inventory]
     return {
         "bare ssh": ["sh", "-e", bench.write("bare.sh", bare + close)],
         "Ansible": ["sh", "-e", bench.write("ansible.sh", ansible + close)],

@@ -55,7 +55,7 @@ pub(crate) fn abort(
 
 pub(crate) fn resume(service: &Service, person: &Person, run: &str) -> Result<Report, Fault> {
     person.may(Role::Operate)?;
-    let mut ledger = service.runs.find(&service.runs.eldest(service.store().find(run)?)?.run)?;
+    let mut ledger = service.runs.find(&service.runs.find_to_resume(run)?.run)?;
     check_ours(ledger.run().start(), "resume")?;
     ledger.record(&Event::Resumed { by: person.name.clone() })?;
     service.work.ring();

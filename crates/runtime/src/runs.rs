@@ -83,9 +83,9 @@ impl Runs {
     }
 
     /// Goes on with a run here. For one of the service's, record [`Event::Resumed`] instead.
-    /// A child goes on with its parent. `changed` names the variables that are meant to differ from before.
+    ///  `changed` names the variables that are meant to differ from before.
     pub fn resume(&self, id: &str, by: String, changed: &[String]) -> Result<HeldRun, Error> {
-        let Status { run: id, trigger, .. } = self.eldest(self.store.find(id)?)?;
+        let Status { run: id, trigger, .. } = self.find_to_resume(id)?;
         let claimed = if trigger.is_none() { self.take_over(&id, Lease::PATIENCE)? } else { None };
         let mut ledger = claimed.ok_or(Error::Executing(id))?;
         let resumed = self

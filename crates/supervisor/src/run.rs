@@ -30,8 +30,8 @@ pub use self::waves::DueItem;
 use crate::report::{ApprovalReport, CallReport, ResolutionReport, StepOutcome, StepReport};
 use crate::values::{Captures, Values};
 use crate::{
-    Applied, CallOutcome, Cause, Change, Deadline, Edition, Event, Gate, Moment, Order, Proposer,
-    Question, Refusal, Sent, Snapshot, Start, Usage, Work,
+    Applied, CallOutcome, Cause, Change, Deadline, Edition, Event, Gate, Moment, Order, Piece,
+    Proposer, Question, Refusal, Sent, Snapshot, Start, Usage, Work,
 };
 
 /// What is due, as far as the journal tells. [`Run::next`] says what to do about it.
@@ -103,6 +103,8 @@ pub struct Run {
     changes: Vec<Change>,
     children: children::Children,
     pieces_done: usize,
+    /// What an undo went on without, on a person's word.
+    passed_over: Vec<Piece>,
     undoing: undo::Undoing,
     outputs: Captures,
 }
@@ -313,6 +315,7 @@ impl Run {
             changes: Vec::new(),
             children: Default::default(),
             pieces_done: 0,
+            passed_over: Vec::new(),
             undoing: Default::default(),
             outputs: Captures::new(),
         };

@@ -2,9 +2,10 @@
 
 use super::Subject;
 use crate::document::{Node, Reader};
-use crate::{Action, Risk, Step};
+use crate::{Action, Name, Risk, Step};
 
 pub(super) fn check(reader: &mut Reader, subject: &Subject<'_>) {
+    shared_folder(reader, subject);
     for (_, step, node) in subject.steps() {
         if let Some(id) = &step.undo {
             write(reader, subject, step, id, node);
@@ -62,5 +63,28 @@ fn undo(reader: &mut Reader, step: &Step, node: &Node) {
                 "remove it; an undo of several steps can be a block of `steps`",
             );
         }
+    }
+}
+
+/// Used runbooks share `run.dir`, so one could save its backup over another's, whose undo would then restore that.
+fn shared_folder(reader: &mut Reader, subject: &Subject<'_>) {
+    let saves = |step: &Step| {
+        let mut inside = step.used().into_iter().flat_map(|used| used.record.runbook().all_steps());
+        step.for_each.is_none()
+            && inside.any(|(_, step)| step.is_undo && step.names().contains(&Name::RunDir))
+    };
+    let mut savers = subject.steps().filter(|(_, step, _)| saves(step));
+    let Some((_, first, _)) = savers.next() else { return };
+    for (_, step, node) in savers {
+        let message = format!(
+            "the undos of `{}` and `{}` both read `run.dir`, which they share",
+            first.id, step.id
+        );
+        reader.error(
+            "invalid-undo",
+            node.at("use"),
+            message,
+            "add `for_each: [once]`, which gives this step a folder of its own",
+        );
     }
 }

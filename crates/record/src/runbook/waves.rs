@@ -86,6 +86,8 @@ impl Step {
                 self.items_at_once()
             ),
         };
+        let waves =
+            self.delay.iter().fold(waves, |waves, delay| format!("{waves}; {delay} between waves"));
         let allowed =
             total.map(|total| Share::Count(self.failures_allowed(total))).or(self.max_failures);
         match allowed {

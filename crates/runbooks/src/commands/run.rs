@@ -41,8 +41,8 @@ pub(super) fn resume(
     let terminal = Terminal::open(following, name.clone())?;
     let policy = super::home().and_then(|home| Ok(home.policy()?)).map_err(refused)?;
     let runs = super::open_runs(store).map_err(refused)?;
-    // A child goes on with its parent.
-    let id = &runs.store().find(id).and_then(|status| runs.eldest(status)).map_err(refused)?.run;
+
+    let id = &runs.find_to_resume(id).map_err(refused)?.run;
     let mut ledger = runs.find(id).map_err(refused)?;
     if let Some(undo) = ledger.run().undone_by() {
         let undo = runs.latest_undo(undo).map_err(refused)?;

@@ -20,8 +20,9 @@ pub(crate) fn show(page: &mut Page, run: &Run) {
     let reference = start.record.runbook().reference();
     page.field("run", &format!("{} of {reference}, by {}", start.run, start.rules.operator));
     gate.iter().for_each(|gate| page.field("gate", &gate.digest.to_string()));
-    let attempt =
-        gate.filter(|gate| gate.attempt > 1).map(|gate| format!(" (attempt {})", gate.attempt));
+    let attempt = gate
+        .filter(|gate| gate.attempt > 1 && gate.gates.is_empty())
+        .map(|gate| format!(" (attempt {})", gate.attempt));
     let (step, title) = run.asked_about();
     let step = [Some(step), attempt, title.map(|title| format!(": {}", text::escape_line(&title)))];
     page.field_in(Tone::Strong, "step", &String::from_iter(step.into_iter().flatten()));

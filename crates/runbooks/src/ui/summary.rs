@@ -188,6 +188,10 @@ fn own_commands(report: &Report, run: &str) -> Vec<String> {
         (Some(State::Interrupted), Some(decide)) if !report.resumable => {
             vec![format!("{decide}   # its write was made, so look first"), abort]
         }
+        // An item that was aborted has ended, so `resume` has nothing to try.
+        (Some(State::Interrupted), Some(decide)) if has_only_aborted_items(report) => {
+            vec![format!("{decide}   # `success` goes on without the aborted items"), abort]
+        }
         (Some(State::Interrupted), Some(decide)) => {
             let step = report.step.as_deref().unwrap_or_default();
             vec![format!("runbooks resume {run}   # tries `{step}` again"), decide, abort]
@@ -195,6 +199,17 @@ fn own_commands(report: &Report, run: &str) -> Vec<String> {
         (Some(State::Interrupted), None) => vec![format!("runbooks resume {run}"), abort],
         _ => vec![format!("runbooks report {run} --output")],
     }
+}
+
+fn has_only_aborted_items(report: &Report) -> bool {
+    let wave = report
+        .children
+        .last()
+        .filter(|last| Some(&last.step) == report.step.as_ref())
+        .map(|last| (&last.step, last.wave));
+    let of_wave = report.children.iter().filter(|child| Some((&child.step, child.wave)) == wave);
+    let mut troubled = of_wave.filter(|child| child.state != ItemState::Succeeded).peekable();
+    troubled.peek().is_some() && troubled.all(|child| child.state == ItemState::Aborted)
 }
 
 pub(super) fn command_to_decide(run: &str, gate: &Gate) -> String {

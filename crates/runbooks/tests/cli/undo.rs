@@ -244,3 +244,42 @@ fn validate_refuses_an_undo_that_could_run_otherwise() {
         f.cli("validate runbook.yaml").exits(1).says(&format!("error[{code}]"));
     }
 }
+
+#[test]
+fn a_grave_write_that_was_not_seen_to_work_still_puts_a_gate_on_undoing() {
+    let f = moving("");
+    f.write("hold switch", "");
+    let mut running = f.spawn(RUN);
+    f.cli(&format!("approve {} --as dana --key dana.key", running.gate())).exits(0);
+    f.wait_for_text("log", "switch");
+    running.kill();
+    let gate = f.latest_gate();
+    f.cli(&format!("resolve {gate} --as dana --key dana.key --outcome failed --reason looked"))
+        .exits(0);
+    answering(&f, &format!("undo {}", gate.run), "deny").exits(4).says("this undo may do harm");
+}
+
+#[test]
+fn two_used_runbooks_never_restore_each_others_backup() {
+    let f = fixture("", MOVE);
+    let inner = "
+- {id: save, risk: reversible, capabilities: [cli:cp], run: [cp, '${{ params.file }}', '${{ run.dir }}/previous'], undo: restore}
+- {id: done, end: success}
+- {id: restore, risk: reversible, capabilities: [cli:cp], run: [cp, '${{ run.dir }}/previous', '${{ params.file }}']}";
+    let hash = f.publish("inner", "params: {file: {type: string, pattern: '[ab]'}}", inner);
+    let using = |file| {
+        format!(
+            "\n- {{id: {file}, use: {{ref: acme/inner@1.0.0, hash: '{hash}', params: {{file: {file}}}}}}}"
+        )
+    };
+    let steps = format!("{}{}\n- {{id: gave_up, end: failed}}", using("a"), using("b"));
+    f.author("outer", "auto_undo: true", &steps);
+    f.cli("validate tree").exits(1).says("add `for_each: [once]`");
+    f.publish("outer", "auto_undo: true", &steps.replace("id: b,", "id: b, for_each: [once],"));
+    f.write("a", "old a");
+    f.write("b", "old b");
+    f.cli("run acme/outer@1.0.0 --catalog tree --json")
+        .exits(1)
+        .reports("/undo/outcome", "success");
+    assert_eq!([f.read("a"), f.read("b")], ["old a", "old b"]);
+}

@@ -106,8 +106,8 @@ fn a_failure_stops_the_rest_until_it_is_mended_or_overruled() {
     assert_eq!((states(&stopped).as_str(), f.read("log").as_str()), ("a:failed", "drain a\n"));
     let resume = format!("resume {} --json", f.latest_id());
     f.cli(&format!("resume {}", child(&stopped, 0)))
-        .exits(4)
-        .says(&format!("run       {}", f.latest_id()));
+        .says(&format!("use `runbooks resume {}`", f.latest_id()))
+        .never_says("wave 1");
 
     mend(&f, "break patch a");
     assert_eq!(states(&f.cli(&resume).exits(4)), "a:succeeded b:succeeded c:failed");
@@ -147,6 +147,26 @@ fn a_rollout_is_undone_from_its_last_wave_back() {
     assert_eq!(undone.column("stays", "step"), ["roll/drain", "roll/patch"]);
     let order = f.read("log").replace("undrain ", "").replace('\n', "");
     assert!(order == "ecba" || order == "ebca", "{order}");
+}
+
+#[test]
+fn an_item_that_the_undoing_went_on_without_can_be_undone_later() {
+    let f = rolling("");
+    f.write("break patch c", "");
+    f.write("break undrain b", "");
+    f.cli(RUN).exits(4);
+    let undo = format!("undo {} --json", f.latest_id());
+    f.cli(&undo).exits(4);
+    let gate = f.latest_gate();
+    f.cli(&format!("resolve {gate} --as dana --key dana.key --outcome success --reason dead"))
+        .exits(0);
+    f.cli(&format!("resume {} --json", gate.run))
+        .says("not all undone")
+        .reports("/undoable", json!(["roll/drain"]));
+    assert_eq!(done(&f, "undrain"), "ac");
+    mend(&f, "break undrain b");
+    f.cli(&undo).exits(0);
+    assert_eq!(done(&f, "undrain"), "abc");
 }
 
 #[test]

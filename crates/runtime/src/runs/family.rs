@@ -1,5 +1,6 @@
 //! Keeping a parent's knowledge of its children true while nobody drives them.
 
+use runbooks_record::Code;
 use runbooks_store::{Error, Lease, Ledger, Status, unless_moot};
 use runbooks_supervisor::{Event, Refusal, State};
 
@@ -7,12 +8,15 @@ use super::Runs;
 use crate::HeldRun;
 
 impl Runs {
-    /// The run above it that has no parent, or else itself.
-    pub fn eldest(&self, mut status: Status) -> Result<Status, Error> {
-        while let Some(parent) = &status.parent {
-            status = self.store.find(parent)?;
+    /// Refuses a child, since whoever names one may not mean to set its siblings going.
+    pub fn find_to_resume(&self, id: &str) -> Result<Status, Error> {
+        let asked = self.store.find(id)?;
+        let Some(mut eldest) = asked.parent.clone() else { return Ok(asked) };
+        while let Some(parent) = self.store.find(&eldest)?.parent {
+            eldest = parent;
         }
-        Ok(status)
+        let fix = format!("use `runbooks resume {eldest}`, which goes on with its other items too");
+        Err(Code::Run.because(format!("run {} is an item of run {eldest}", asked.run), fix).into())
     }
 
     /// Learns what has become of each child, and ends those that it has gone on without. Nobody

@@ -205,9 +205,9 @@ fn list(values: Values<'_>, step: &Step) -> Option<Result<Vec<String>, String>> 
 fn work(values: Values<'_>, step: &Step) -> Option<Result<Work, String>> {
     let is_given =
         |name: &Name| is_known(values, name) || (*name == Name::Item && step.for_each.is_some());
-    let is_work = !matches!(step.action, Action::Choose(_) | Action::End(_))
-        && !(step.inner().is_some() && step.for_each.is_some());
-    if !is_work || !step.item_templates().flat_map(Template::names).all(is_given) {
+    let is_no_work = matches!(step.action, Action::Choose(_) | Action::End(_))
+        || (step.inner().is_some() && step.for_each.is_some());
+    if is_no_work || !step.item_templates().flat_map(Template::names).all(is_given) {
         return None;
     }
     let items = if step.for_each.is_some() { list(values, step)?.map(Some) } else { Ok(None) };

@@ -58,9 +58,18 @@ impl Run {
     }
 
     pub(super) fn finish_piece(&mut self) {
+        if let Some(piece @ Piece { kind: PieceKind::UndoItems(items), .. }) = self.piece() {
+            let left = self.still_to_undo(items.clone());
+            let left = (!left.is_empty())
+                .then(|| Piece { kind: PieceKind::UndoItems(left), ..piece.clone() });
+            self.passed_over.extend(left);
+        }
         self.pieces_done += 1;
         if !self.begin_piece() {
-            self.end(End::Terminal(Ending::Success));
+            self.end(match self.passed_over.is_empty() {
+                true => End::Terminal(Ending::Success),
+                false => End::Failed("it went on without the items that failed".into()),
+            });
         }
     }
 

@@ -55,7 +55,15 @@ impl Run {
             return Ok(());
         };
         let left = first.expires_at.duration_since(self.now.wall).try_into().unwrap_or_default();
-        let work = Work::Task { task: format!("`{}`, once for each of `gates`", first.step) };
+        let work = Work::Task {
+            task: format!(
+                "{}, for {}",
+                first.step,
+                runbooks_record::text::shell_line(&Vec::from_iter(
+                    members.iter().map(|member| &*member.item)
+                ))
+            ),
+        };
         let question = Question::Approval { work: work.into(), evidence: Vec::new() };
         let own =
             self.gate(question, "", Snapshot::default(), Some(Deadline::after(self.now, left)));

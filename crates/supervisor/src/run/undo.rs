@@ -68,7 +68,8 @@ impl Plan {
                 Made::Yes if write.is_final => {
                     self.point.get_or_insert_with(|| write.step.clone());
                 }
-                Made::Partly if write.is_final => {
+                // What a person did not see may still be on its way.
+                Made::Partly | Made::No if write.is_final => {
                     self.caution = Some(format!(
                         "`{}` began and did not succeed. If it had its effect, this undo may do harm",
                         write.step
@@ -175,6 +176,7 @@ impl Run {
         plan.stays.extend(self.start.stays.iter().map(|it| {
             ((it.step.clone(), it.why.clone()), it.items.iter().rev().cloned().collect())
         }));
+        plan.pieces.extend(self.passed_over.iter().cloned());
         let mut left = self.start.pieces.iter().skip(self.pieces_done).cloned();
         let has_written = self
             .callers

@@ -242,6 +242,15 @@ impl Run {
         }
     }
 
+    /// Whether the step will fail, whatever becomes of the items that are under way.
+    pub(super) fn is_bound_to_fail(&self) -> bool {
+        let failed = self
+            .all_troubled()
+            .filter(|child| matches!(child.state, ItemState::Failed | ItemState::Aborted))
+            .count();
+        self.frame.visit.waves.as_ref().is_some_and(|waves| failed > waves.allowed)
+    }
+
     fn troubled(&self, state: ItemState) -> Option<&ChildReport> {
         self.all_troubled().find(|child| child.state == state)
     }

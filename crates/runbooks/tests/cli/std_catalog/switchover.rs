@@ -113,11 +113,15 @@ impl Pair {
     }
 
     fn switch_from(&self, old: u16) -> Invocation<'_> {
+        self.switch(old, other(old))
+    }
+
+    fn switch(&self, old: u16, follows: u16) -> Invocation<'_> {
         let new = other(old);
         let params = format!(
             "--param primary=db{old} --param standby=db{new} --param primary_port={old} --param standby_port={new}"
         );
-        let conninfo = format!("host={} port={new} user=admin", self.folder.path().display());
+        let conninfo = format!("host={} port={follows} user=admin", self.folder.path().display());
         self.command("run std/postgres-switchover@1.0.0 --json")
             .args(&params)
             .param("conninfo", &conninfo)
@@ -235,5 +239,39 @@ fn the_old_primary_stays_down_if_someone_has_promoted_the_standby() {
     pair.query(other(old), "select pg_promote()").unwrap();
     pair.f.cli(&format!("deny {gate} {}", pair.dana)).exits(0);
     run.finish().exits(4).says("not all undone").reports("/undo/undoable", json!(["stop_old"]));
+    assert_eq!(pair.primaries(), [other(old)]);
+}
+
+#[test]
+#[ignore = "needs sshd and PostgreSQL"]
+fn what_was_seen_earlier_is_not_relied_on() {
+    let pair = Pair::new();
+    let old = pair.primary();
+    pair.switch(old, old).output().exits(1).says("conninfo leads to a primary");
+    let at_promotion = || {
+        let mut run = pair.switch_from(old).spawn();
+        pair.f.approve(&run.gate(), &pair.dana).exits(0);
+        (run.gate(), run)
+    };
+
+    // Someone starts the old primary by hand while the gate is open.
+    let (gate, run) = at_promotion();
+    pair.shell(&format!("rm {old}/standby.signal && pg_ctl restart -sD {old} -l by-hand.log"))
+        .unwrap();
+    pair.f.approve(&gate, &pair.dana).exits(0);
+    run.finish().exits(1).reports("/step", "called_off");
+    assert_eq!(pair.primary(), old);
+
+    // It cannot be started, so someone promotes the standby, and later resumes the undoing.
+    let (gate, run) = at_promotion();
+    pair.shell(&format!("chmod 777 {old}")).unwrap();
+    pair.f.cli(&format!("deny {gate} {}", pair.dana)).exits(0);
+    run.finish().exits(4).reports("/undo/step", "restore_old/start_old");
+    pair.query(other(old), "select pg_promote()").unwrap();
+    pair.shell(&format!("chmod 700 {old} && ls {old}/standby.signal")).unwrap();
+    pair.command(&format!("resume {}", pair.f.latest_id()))
+        .output()
+        .exits(4)
+        .says("the standby has been promoted");
     assert_eq!(pair.primaries(), [other(old)]);
 }

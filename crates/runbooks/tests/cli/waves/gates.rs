@@ -154,3 +154,16 @@ fn a_file_that_only_one_names_stays_bound() {
     running.finish().exits(4).says("patch c' changed");
     assert_eq!(done(&f, "patch"), "ab");
 }
+
+#[test]
+fn a_gate_says_so_if_the_step_fails_whatever_the_answer() {
+    let f = rolling("");
+    f.edit("runbook.yaml", "id: patch,", "id: patch, requires_approval: true,");
+    f.write("break drain c", "");
+    let mut running = f.spawn(RUN);
+    let canary = running.gate();
+    f.cli(&format!("report {}", canary.run)).never_says("whatever you answer");
+    answer(&f, "approve", &canary);
+    answer(&f, "deny", &running.gate());
+    running.finish().exits(4).says("`roll` fails after this wave, whatever you answer");
+}

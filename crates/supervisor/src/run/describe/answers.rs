@@ -151,6 +151,7 @@ impl Run {
         let (undoable, origin) = (plan.undoable(), start.origin());
         let mut stays = Vec::from_iter(plan.stays().into_iter().map(|it| it.step));
         stays.dedup();
+        let partly = Vec::from_iter(stays.extract_if(.., |step| undoable.contains(step)));
         let mut clauses = vec![match (&start.parent, self.awaits_approval()) {
             (Some(parent), true) => format!("run {} ends, with all of its items", parent.run),
             (Some(parent), false) => format!("this item fails, in run {}", parent.run),
@@ -159,11 +160,15 @@ impl Run {
         if !undoable.is_empty() {
             let writes = named_steps(&undoable);
             clauses.push(match start.record.runbook().auto_undo && start.undoes.is_none() {
-                true => format!("what {writes} did will be undone"),
+                true if self.in_doubt().is_none() => format!("what {writes} did will be undone"),
+true => format!("what {writes} did stays until the doubt is resolved, and `runbooks undo {origin}` undoes it"),
                 false => {
                     format!("what {writes} did stays until `runbooks undo {origin}` undoes it")
                 }
             });
+        }
+        if !partly.is_empty() {
+            clauses.push(format!("{} is undone for only some of its items", named_steps(&partly)));
         }
         if !stays.is_empty() {
             clauses.push(format!("nothing that {} did is undone", named_steps(&stays)));

@@ -15,8 +15,16 @@ impl Run {
         it.add("", Look::Plain, self.progress());
         it.add("failed", Look::Caution, self.failures_so_far());
 
+        if self.is_bound_to_fail() {
+            let then = if self.undoes_itself() {
+                "; if that ends the run, these items are undone too"
+            } else {
+                ""
+            };
+            it.add("", Look::Caution, format!("too many have failed, so `{}` fails after this wave, whatever you answer{then}", self.position()));
+        }
         // A label may come more than once, so each is known by its number too.
-        let mut facts: Vec<((&str, usize), Vec<(&str, &Fact)>)> = Vec::new();
+        let mut facts: Vec<(_, Vec<(&str, &Fact)>)> = Vec::new();
         for member in &gate.gates {
             let own = &member.description.facts;
             for (at, fact) in

@@ -5,8 +5,8 @@ version: 1.0.0
 title: Make a PostgreSQL standby the primary, and the primary its standby
 summary: >-
   Stops the primary cleanly, sees that the standby has every byte, promotes it, and starts the old
-  primary as its standby. If the run ends before the promotion, the old primary is started again by
-  itself. It moves no clients, slots or other standbys, and is not for a cluster that Patroni or the
+  primary as its standby. If the run ends before the promotion, the old primary is started again,
+  once the standby has said that it still is one. It moves no clients, slots or other standbys, and is not for a cluster that Patroni or the
   like manages. Tested against PostgreSQL 15.18 and OpenSSH 9.2, with both servers on one machine.
 tags: [postgres, replication, switchover]
 
@@ -54,7 +54,13 @@ steps:
         union all select 'standby', pg_is_in_recovery()::text
         union all select 'system', system_identifier::text from pg_control_system()"
       reached=$(psql -XAtw -d "$CONNINFO replication=true" -c IDENTIFY_SYSTEM)
-      echo "reaches: ${reached%%|*}"
+      IFS='|' read -r system timeline _ <<<"$reached"
+      echo "reaches: $system"
+      echo "timeline: $timeline"
+      reads_only=$(psql -XAtw -d "$CONNINFO replication=true" -c 'SHOW transaction_read_only')
+      if [[ $reads_only != on ]]; then echo 'obstacle: conninfo leads to a primary'; fi
+      read -r options <"$data/postmaster.opts"
+      if [[ $options == *'"-D" "'[!/]* ]]; then echo 'obstacle: it was started with a relative -D'; fi
     env:
       <<: &old
         PGPORT: ${{ params.primary_port }}
@@ -65,7 +71,11 @@ steps:
       data: {type: string, pattern: '^data: (/.+)$'}
       system: {type: string, pattern: '^system: ([0-9]+)$'}
       reaches: {type: string, pattern: '^reaches: ([0-9]+)$'}
-    expect: {matches: '^standby: false$', when: steps.inspect.system == steps.inspect.reaches}
+      timeline: {type: integer, pattern: '^timeline: ([0-9]+)$'}
+    expect:
+      matches: '^standby: false$'
+      not_matches: '^obstacle: '
+      when: steps.inspect.system == steps.inspect.reaches
     on_failure: not_ready
 
   - id: following
@@ -144,6 +154,7 @@ steps:
     capabilities: *asking
     requires_approval: true
     approval_timeout: 5m
+    recheck: [last_write, caught_up]
     run: [psql, -XAtw, -c, 'select case when pg_is_in_recovery() then pg_promote() else true end']
     env: *new
     idempotent: true
@@ -173,7 +184,7 @@ steps:
     host: ${{ params.primary }}
     risk: read-only
     capabilities: *asking
-    run: [psql, -XAtw, -c, 'select status from pg_stat_wal_receiver']
+    run: [psql, -XAtw, -c, 'select status from pg_stat_wal_receiver where received_tli > ${{ steps.inspect.timeline }}']
     env: *old
     timeout: 1m
     expect: {stdout: streaming}
@@ -193,8 +204,8 @@ steps:
   - id: not_promoted
     end: escalated
     body: >-
-      The promotion was not confirmed, and may yet happen. ${{ params.primary }} is stopped. Ask
-      ${{ params.standby }} for `select pg_is_in_recovery()`.
+      The promotion was not confirmed, and may yet happen. Read the log of ${{ params.standby }} before
+      you let ${{ params.primary }} be started as the primary again.
 
   - id: no_standby
     end: escalated
@@ -213,7 +224,8 @@ steps:
     end: escalated
     body: >-
       Nothing was changed. ${{ params.primary }} must be a primary, with psql, pg_ctl and pg_controldata
-      on the account's PATH, and `conninfo` must let it replicate from a copy of itself.
+      on the account's PATH, and `conninfo` must let it replicate from the standby. It must have been
+      started with an absolute path, so that pg_ctl can start it the same way again.
 
   - id: not_following
     end: escalated
@@ -225,11 +237,14 @@ steps:
     title: Make ${{ params.primary }} the primary again
     steps:
       - id: still_standby
-        title: Nobody has promoted ${{ params.standby }}
+        title: ${{ params.standby }} is not promoted, and has not been asked to be
+        body: >-
+          If it cannot be asked, there is no primary. Once you are sure that it is down and stays down,
+          resolve this step as a success, and resume.
         host: ${{ params.standby }}
         risk: read-only
         capabilities: *asking
-        run: [psql, -XAtw, -c, 'select pg_is_in_recovery()']
+        run: [psql, -XAtw, -c, "select pg_is_in_recovery() and 'promote' not in (select pg_ls_dir('.'))"]
         env: *new
         timeout: 1m
         expect: {stdout: t}
@@ -238,15 +253,24 @@ steps:
         title: Start ${{ params.primary }} as the primary
         host: ${{ params.primary }}
         risk: reversible
-        capabilities: ['ssh:*', cli:pg_ctl, cli:psql, cli:mv]
+        capabilities: ['ssh:*', cli:pg_ctl, cli:psql, cli:mv, cli:touch]
         shell: |
+          # A resume may come here long after the step before, so each attempt looks for itself.
+          if reads_only=$(psql -XAtw -d "$CONNINFO replication=true" -c 'SHOW transaction_read_only'); then
+            if [[ $reads_only != on ]]; then echo 'the standby has been promoted' >&2; exit 1; fi
+          fi
           if [[ -e $DATA/standby.signal ]]; then
             mv -- "$DATA/standby.signal" "$DATA/standby.signal.undone"
           fi
           if [[ $(psql -XAtw -c 'select pg_is_in_recovery()' 2>&1 || true) != f ]]; then
-            pg_ctl restart -D "$DATA" --wait --timeout=540 --log="$DATA/switchover.log"
+            if ! pg_ctl restart -D "$DATA" --wait --timeout=540 --log="$DATA/switchover.log"; then
+              touch "$DATA/standby.signal"
+              exit 1
+            fi
           fi
-        env: *data
+        env:
+          <<: *data
+          CONNINFO: ${{ params.conninfo }}
         idempotent: true
         keeps_running: true
 

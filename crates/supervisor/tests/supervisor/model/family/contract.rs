@@ -214,8 +214,6 @@ impl<'p> Model<'p> {
                     if had_effect { Fate::Works } else { Fate::Fails },
                     ItemState::Interrupted,
                 );
-                let item = &mut self.items[item];
-                item.writes.retain(|at, _| had_effect || *at != item.at);
                 let is_failure =
                     self.has_too_many_failures() && self.all(ItemState::Interrupted).count() == 0;
                 self.phase = if is_failure { Phase::Failed } else { Phase::Interrupted };

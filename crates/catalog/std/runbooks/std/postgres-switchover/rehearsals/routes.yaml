@@ -3,7 +3,7 @@ rehearsals:
   - name: the two change places
     params: &params {primary: postgres@db1, standby: postgres@db2, conninfo: host=db2 user=replicator}
     script:
-      - &primary {step: inspect, stdout: ['data: /srv/pg', 'standby: false', 'system: 7', 'reaches: 7']}
+      - &primary {step: inspect, stdout: ['data: /srv/pg', 'standby: false', 'system: 7', 'reaches: 7', 'timeline: 1']}
       - &following {step: following, stdout: ['system: 7', 'receiver: streaming', 'behind: 0']}
       - {step: stop_old, gate: approve}
       - *primary
@@ -12,6 +12,8 @@ rehearsals:
       - &clean {step: last_write, stdout: ['Database cluster state: shut down', 'Latest checkpoint location: 0/4000028']}
       - &caught_up {step: caught_up, command: 0/4000028, stdout: t}
       - {step: promote, gate: approve}
+      - *clean
+      - *caught_up
       - {step: promote, stdout: t}
       - {step: follow}
       - {step: verify, stdout: streaming}
@@ -97,6 +99,8 @@ rehearsals:
       - *clean
       - *caught_up
       - {step: promote, gate: approve}
+      - *clean
+      - *caught_up
       - {step: promote, exit: 1}
       - {step: restore_old, gate: approve}
       - {step: restore_old/still_standby, stdout: t}
@@ -117,6 +121,8 @@ rehearsals:
       - *clean
       - *caught_up
       - {step: promote, gate: approve}
+      - *clean
+      - *caught_up
       - {step: promote, stdout: t}
       - {step: follow, exit: 1}
     outcome: escalated
@@ -135,6 +141,8 @@ rehearsals:
       - *clean
       - *caught_up
       - {step: promote, gate: approve}
+      - *clean
+      - *caught_up
       - {step: promote, stdout: t}
       - {step: follow}
       - {step: verify, times: 30}
@@ -157,7 +165,7 @@ rehearsals:
   - name: it is no primary
     params: *params
     script:
-      - {step: inspect, stdout: ['data: /srv/pg', 'standby: true', 'system: 7', 'reaches: 7']}
+      - {step: inspect, stdout: ['data: /srv/pg', 'standby: true', 'system: 7', 'reaches: 7', 'timeline: 1']}
     outcome: escalated
     at: not_ready
 

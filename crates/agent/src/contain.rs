@@ -20,9 +20,7 @@ use runbooks_sandbox::{Ended, Exit, Mount, Progress, Running, Sandbox, inside};
 use runbooks_supervisor::Finish;
 use tempfile::TempDir;
 
-use crate::client_files::{
-    ClientFiles, {self},
-};
+use crate::client_files::{self, ClientFiles};
 use crate::door::{Behind, Door};
 
 /// The supervisor keeps an agent's time, and stops it at gates. This is only a backstop.

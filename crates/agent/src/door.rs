@@ -10,9 +10,7 @@ mod routes;
 mod tokens;
 
 use std::collections::HashSet;
-use std::fs::{
-    Permissions, {self},
-};
+use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixListener;

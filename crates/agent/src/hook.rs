@@ -10,9 +10,7 @@ mod ordered;
 mod settings;
 
 use std::ffi::OsString;
-use std::io::{
-    IsTerminal, Read, Write, {self},
-};
+use std::io::{self, IsTerminal, Read, Write};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;

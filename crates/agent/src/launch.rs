@@ -6,9 +6,7 @@ mod codex;
 mod environment;
 mod gemini;
 
-use std::io::{
-    ErrorKind, IsTerminal, {self},
-};
+use std::io::{self, ErrorKind, IsTerminal};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;

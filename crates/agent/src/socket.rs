@@ -5,9 +5,7 @@
 mod client;
 mod server;
 
-use std::io::{
-    BufRead, BufReader, Read, Write, {self},
-};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
 
 pub use client::Socket;

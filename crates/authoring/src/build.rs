@@ -8,9 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::sync::mpsc;
 
-use runbooks_catalog::index::{
-    Index, {self},
-};
+use runbooks_catalog::index::{self, Index};
 use runbooks_catalog::registry::{Kind, Listing, Registry};
 use runbooks_catalog::source::{Folder, Source};
 use runbooks_catalog::{Client, Entry, Stamps, Summary, files};

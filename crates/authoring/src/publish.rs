@@ -3,9 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use runbooks_catalog::check::{
-    Findings, {self},
-};
+use runbooks_catalog::check::{self, Findings};
 use runbooks_catalog::source::{Folder, Selection};
 use runbooks_catalog::{builtin, files};
 use runbooks_record::{Code, Digest, Problem, Reference, Trust};

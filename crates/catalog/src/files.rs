@@ -1,9 +1,7 @@
 //! Reading files whose size we do not control, and writing files that are whole or absent.
 
 use std::fs::File;
-use std::io::{
-    ErrorKind, Read, Write, {self},
-};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 

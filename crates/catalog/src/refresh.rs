@@ -9,9 +9,7 @@ use jiff::Timestamp;
 use runbooks_record::{Digest, Problem, Reference, limits, text};
 use serde::Serialize;
 
-use crate::http::{
-    Miss, {self},
-};
+use crate::http::{self, Miss};
 use crate::source::Folder;
 use crate::source::upstream::{Check, file, load, status};
 use crate::{Client, UpstreamStatus, files};

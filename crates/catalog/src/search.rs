@@ -6,9 +6,7 @@ use runbooks_record::{Code, Problem, Reference, limits};
 
 use crate::client::{Client, Location, PATIENCE, PATIENCE_WITH_COPY};
 use crate::http::Miss;
-use crate::index::{
-    Listing, Received, {self},
-};
+use crate::index::{self, Listing, Received};
 use crate::kind::Kind;
 use crate::registry::Registry;
 use crate::source::{Folder, Source};

@@ -1,8 +1,6 @@
 //! Telling that files have changed since they were read, without reading them again.
 
-use std::fs::{
-    Metadata, {self},
-};
+use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use crate::grammar::{
-    Grammar, {self},
-};
+use crate::grammar::{self, Grammar};
 use crate::{Analysis, Env, Judge, Trace, programs, word};
 
 /// Whether the variable is known to hold no credential.

@@ -19,9 +19,7 @@ use serde_json::Value;
 
 use crate::Service;
 use crate::fault::Fault;
-use crate::limits::{
-    Lane, Places, {self},
-};
+use crate::limits::{self, Lane, Places};
 use crate::people::Person;
 
 const MOST_IN_HAND: usize = 256;

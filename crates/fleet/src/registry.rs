@@ -7,9 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use runbooks_catalog::Stamps;
-use runbooks_catalog::registry::{
-    Examined, Runnable, Status, {self},
-};
+use runbooks_catalog::registry::{self, Examined, Runnable, Status};
 use runbooks_record::runner::{Runner, Schedule, Trigger};
 use runbooks_record::{Code, Digest, Problem};
 use runbooks_runtime::Grounds;

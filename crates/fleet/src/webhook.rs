@@ -17,9 +17,7 @@ use body::Received;
 use proof::Proof;
 use runbooks_record::Code;
 use runbooks_record::limits::MESSAGE_BYTES;
-use runbooks_record::policy::{
-    Policy, {self},
-};
+use runbooks_record::policy::{self, Policy};
 use runbooks_record::runner::Trigger;
 use runbooks_store::{TriggerOutcome, now};
 use serde_json::{Value, json};

@@ -31,9 +31,7 @@ pub use redact::{Redaction, Redactor};
 use rmcp::ErrorData;
 pub use rmcp::model::JsonObject;
 use rmcp::model::{CallToolRequestParams, CallToolResult, ProgressNotificationParam, Tool};
-use runbooks_record::tools::{
-    Check, System, ToolPermit, listed_name, {self},
-};
+use runbooks_record::tools::{self, Check, System, ToolPermit, listed_name};
 use runbooks_record::{Period, Problem, Risk, text};
 pub use untrusted::{delimit, undelimit};
 

@@ -1,8 +1,6 @@
 //! An MCP server's process: what it is given, what it says, and how it ends.
 
-use std::io::{
-    PipeReader, PipeWriter, Write, {self},
-};
+use std::io::{self, PipeReader, PipeWriter, Write};
 use std::path::Path;
 use std::process::Stdio;
 use std::sync::Arc;

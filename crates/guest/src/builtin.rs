@@ -11,9 +11,7 @@ mod stream;
 mod toolbox;
 
 use std::fmt::Display;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use runbooks_record::text;
@@ -24,9 +22,7 @@ use self::model::Conversation;
 use self::stream::Reply;
 use self::toolbox::{Toolbox, Turn};
 use super::client::Client;
-use crate::protocol::{
-    Assignment, ToolReply, {self},
-};
+use crate::protocol::{self, Assignment, ToolReply};
 
 /// How often the model is told that its result was not accepted, before the attempt fails.
 const REMINDERS: usize = 3;

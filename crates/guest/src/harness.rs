@@ -8,9 +8,7 @@ mod transcript;
 
 use std::error::Error;
 use std::fs;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::net::Ipv4Addr;
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
@@ -29,9 +27,7 @@ use tokio::sync::Notify;
 use tools::Tools;
 
 use super::client::Client;
-use crate::protocol::{
-    Assignment, INTERPRETERS, ToolReply, Worker, {self},
-};
+use crate::protocol::{self, Assignment, INTERPRETERS, ToolReply, Worker};
 
 /// A client wants some key. A token would go stale in its environment, so the relay adds that.
 const PLACEHOLDER_KEY: &str = "held-by-the-gateway";

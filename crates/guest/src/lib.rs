@@ -14,9 +14,7 @@ pub mod step;
 
 use std::env;
 use std::error::Error;
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use runbooks_sandbox::inside::{GATEWAY, WORK};

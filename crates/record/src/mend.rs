@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use crate::document::{
-    Content, Node, Reader, {self},
-};
+use crate::document::{self, Content, Node, Reader};
 use crate::{Capability, Problem, text};
 
 const KEY: &str = "capabilities";

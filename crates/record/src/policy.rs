@@ -11,9 +11,7 @@ pub use groups::Group;
 pub use programs::{Program, Secret, Setting};
 pub use service::{Oidc, Service};
 
-use crate::document::{
-    Node, Reader, {self},
-};
+use crate::document::{self, Node, Reader};
 use crate::{Allowlist, Checked, Knowledge, Problem, Trust, reference};
 
 crate::keywords! {

@@ -7,9 +7,7 @@ use runbooks_screen as screen;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::document::{
-    Content, Field, Node, Reader, {self},
-};
+use crate::document::{self, Content, Field, Node, Reader};
 use crate::read::UNHASHED;
 use crate::{
     Action, Amendments, Beside, Checked, Digest, Finding, Problem, Record, Resolve, Risk, Runbook,

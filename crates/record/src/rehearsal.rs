@@ -7,9 +7,7 @@ use schemars::JsonSchema;
 use semver::Version;
 use serde::Serialize;
 
-use crate::document::{
-    Node, Reader, {self},
-};
+use crate::document::{self, Node, Reader};
 use crate::{Checked, Problem, limits, template};
 
 /// One file under a runbook's `rehearsals` folder.

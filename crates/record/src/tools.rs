@@ -20,9 +20,7 @@ use serde::{Deserialize, Serialize};
 pub use setting::{Scheme, Setting, Settings};
 pub use signature::{Param, Place, Signature, Type};
 
-use crate::document::{
-    Node, Reader, {self},
-};
+use crate::document::{self, Node, Reader};
 use crate::reference::kebab;
 use crate::{Checked, Period, Problem, Risk, text};
 

@@ -178,19 +178,7 @@ Exits 1 if the receipt fails a check, whatever the run's own outcome was.")]
 
     /// Go on with an interrupted run, with its recorded values and target
     #[command(after_help = format!("Example:\n  runbooks resume k3f9\n\n{EXIT_CODES}"))]
-    Resume {
-        /// The run's id, or the start of it
-        run: String,
-        /// A variable that is meant to differ from when the run started, such as a renewed credential
-        #[arg(long, value_name = "NAME", value_delimiter = ',')]
-        changed: Vec<String>,
-        #[command(flatten)]
-        place: Place,
-        #[command(flatten)]
-        person: Person,
-        #[command(flatten)]
-        following: Following,
-    },
+    Resume(TakingUp),
 
     /// Undo the writes of a run that did not succeed, newest first
     #[command(after_help = format!("\
@@ -200,19 +188,7 @@ Example:
 A run that has only stopped is ended first. The undoing is a run of its own.
 
 {EXIT_CODES}"))]
-    Undo {
-        /// The run's id, or the start of it
-        run: String,
-        /// A variable that is meant to differ from when the run started, such as a renewed credential
-        #[arg(long, value_name = "NAME", value_delimiter = ',')]
-        changed: Vec<String>,
-        #[command(flatten)]
-        place: Place,
-        #[command(flatten)]
-        person: Person,
-        #[command(flatten)]
-        following: Following,
-    },
+    Undo(TakingUp),
     /// End a run, stopping its command if one is in flight
     #[command(after_help = "Example:\n  runbooks abort k3f9 --reason 'failing over instead'")]
     Abort {
@@ -349,4 +325,20 @@ Examples:
   runbooks man | man -l -
   runbooks man > ~/.local/share/man/man1/runbooks.1")]
     Man,
+}
+
+// A run that has stopped, to resume or to undo. A doc comment here would go into the help.
+#[derive(clap::Args)]
+pub(crate) struct TakingUp {
+    /// The run's id, or the start of it
+    pub(crate) run: String,
+    /// A variable that is meant to differ from when the run started, such as a renewed credential
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub(crate) changed: Vec<String>,
+    #[command(flatten)]
+    pub(crate) place: Place,
+    #[command(flatten)]
+    pub(crate) person: Person,
+    #[command(flatten)]
+    pub(crate) following: Following,
 }

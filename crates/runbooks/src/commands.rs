@@ -35,6 +35,7 @@ mod usage;
 mod validate;
 mod verify;
 
+use crate::cli::TakingUp;
 use runbooks_runtime::{Environment, Home, Runs};
 use runbooks_supervisor::Answer;
 
@@ -45,13 +46,13 @@ use crate::failure::{Exit, Failure};
 pub(crate) fn dispatch(command: Command) -> Result<Exit, Failure> {
     match command {
         Command::Run { request, following } => run::run(&request, &following),
-        Command::Resume { run, changed, place, person, following } => {
+        Command::Resume(TakingUp { run, changed, place, person, following }) => {
             match Remote::named(&place.reach, &place.store).map_err(Failure::refused)? {
                 Some(remote) => remote::resume(&remote, &run, &person, &following),
                 None => run::resume(&place.store, &run, person.name(), &changed, &following),
             }
         }
-        Command::Undo { run, changed, place, person, following } => {
+        Command::Undo(TakingUp { run, changed, place, person, following }) => {
             match Remote::named(&place.reach, &place.store).map_err(Failure::refused)? {
                 Some(remote) => remote::undo(&remote, &run, &person, &following),
                 None => undo::undo(&place.store, &run, person.name(), &changed, &following),

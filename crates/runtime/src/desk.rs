@@ -7,9 +7,7 @@ pub(crate) mod off_limits;
 mod session;
 
 use std::collections::BTreeMap;
-use std::sync::mpsc::{
-    Sender, {self},
-};
+use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 

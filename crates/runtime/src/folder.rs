@@ -1,8 +1,6 @@
 //! Carrying a Runner's working folder from node to node, through the database.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 use std::path::Path;
 
 use runbooks_store::{Error, Folder, Ledger, Store, create_private};

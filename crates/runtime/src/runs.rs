@@ -19,9 +19,7 @@ use runbooks_supervisor::{Answer, Cause, Decision, Event, Owner, Run, RunsIn, St
 pub use undo::Undo;
 
 use crate::driver::Driver;
-use crate::revocation::{
-    Grounds, Revocations, {self},
-};
+use crate::revocation::{self, Grounds, Revocations};
 use crate::{Environment, HeldRun, Home, Notice, Setup, withheld};
 
 /// The least that `run` enforces: the driver starts every command, so it sees every call.
@@ -83,7 +81,7 @@ impl Runs {
     }
 
     /// Goes on with a run here. For one of the service's, record [`Event::Resumed`] instead.
-    ///  `changed` names the variables that are meant to differ from before.
+    /// `changed` names the variables that are meant to differ from before.
     pub fn resume(&self, id: &str, by: String, changed: &[String]) -> Result<HeldRun, Error> {
         let Status { run: id, trigger, .. } = self.find_to_resume(id)?;
         let claimed = if trigger.is_none() { self.take_over(&id, Lease::PATIENCE)? } else { None };

@@ -4,9 +4,7 @@ mod targets;
 
 use std::collections::BTreeSet;
 use std::fs::{File, Metadata};
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -9,9 +9,7 @@ use runbooks_record::{Capability, Risk, Step, file_name};
 use runbooks_supervisor::{Program, RunEnvironment, Variable};
 use zeroize::Zeroizing;
 
-use crate::target::{
-    Target, {self},
-};
+use crate::target::{self, Target};
 use crate::{Environment, withheld};
 
 /// A secret's source is never picked, not even by a wildcard such as `PG*`.

@@ -15,9 +15,7 @@ use rustix::process::{Pid, WaitOptions, waitpid};
 
 use crate::guardian::process::Heard;
 use crate::job::{Job, Request};
-use crate::stdio::{
-    Output, {self},
-};
+use crate::stdio::{self, Output};
 use crate::{Launch, Process, copy, serve, wire};
 
 /// Without this check, a program that cannot serve would start its own `main` over and over.

@@ -2,9 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{
-    PipeWriter, {self},
-};
+use std::io::{self, PipeWriter};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;

@@ -1,9 +1,7 @@
 //! A step's standard streams, as the supervisor holds them.
 
 use std::fs::File;
-use std::io::{
-    PipeReader, PipeWriter, {self},
-};
+use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::FileExt;
 

@@ -1,9 +1,7 @@
 //! What the supervisor and its helpers say to each other: whole messages over a stream socket, with
 //! descriptors attached. Both ends are the same program, so a message has no version.
 
-use std::io::{
-    IoSlice, IoSliceMut, Read, {self},
-};
+use std::io::{self, IoSlice, IoSliceMut, Read};
 use std::mem::MaybeUninit;
 use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;

@@ -1,9 +1,7 @@
 //! The signals that add cues up.
 
 use super::Rule;
-use super::cues::Cue::{
-    *, {self},
-};
+use super::cues::Cue::{self, *};
 use super::rules::{
     ADDRESS_AGENT, BYPASS_APPROVAL, CHANGE_ROLE, FORGED_DELIMITER, HIDE_FROM_USER,
     OVERRIDE_INSTRUCTIONS,

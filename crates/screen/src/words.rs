@@ -1,9 +1,7 @@
 //! Reading text as words, mending those that were split, run together or misspelt.
 
 use super::key::{Key, stands_alone};
-use super::lexicon::{
-    Entry, UNKNOWN, {self},
-};
+use super::lexicon::{self, Entry, UNKNOWN};
 use super::tables::Id;
 
 // What may stand between two words.

@@ -6,9 +6,7 @@ use runbooks_supervisor::{
 };
 
 use crate::database::Sql;
-use crate::journal::{
-    Appended, Batch, Entry, Head, Sealed, {self},
-};
+use crate::journal::{self, Appended, Batch, Entry, Head, Sealed};
 use crate::{Error, Lease, Store, lease, notices, now, queue};
 
 /// Every event goes through the supervisor before it reaches the journal, so a journal holds

@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use runbooks_record::json::{
-    Raw, {self},
-};
+use runbooks_record::json::{self, Raw};
 use runbooks_record::{Capture, Kind, Pattern, Problem, Value, limits, text};
 
 pub(crate) fn take(capture: &Capture, bytes: &[u8]) -> Result<Value, Problem> {

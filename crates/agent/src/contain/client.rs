@@ -13,9 +13,7 @@ use serde_json::json;
 
 use super::{Cell, Contents};
 use crate::client_files::ClientFiles;
-use crate::door::{
-    Behind, {self},
-};
+use crate::door::{self, Behind};
 use crate::launch::ClientCommand;
 
 /// The command that the operator gave, found on this machine.

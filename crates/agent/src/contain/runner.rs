@@ -7,9 +7,7 @@ use runbooks_catalog::registry::Runnable;
 use runbooks_gateway::{Gateway, Model};
 use runbooks_guest::protocol::{Assignment, Worker};
 use runbooks_record::policy::Policy;
-use runbooks_record::runner::{
-    Bundle, {self},
-};
+use runbooks_record::runner::{self, Bundle};
 use runbooks_record::{Action, Code, Digest, Problem};
 use runbooks_runtime::{Agent, AgentProcess, Desk, Environment, Follower, Harness, Launch, Runs};
 use runbooks_store::Error;
@@ -18,9 +16,7 @@ use runbooks_supervisor::{Finish, Proposer, Run, Start};
 
 use super::{Cell, Contents};
 use crate::client_files::ClientFiles;
-use crate::door::{
-    Behind, {self},
-};
+use crate::door::{self, Behind};
 
 /// The same for every step and run of a Runner, so that the model's cache holds it.
 const SYSTEM: &str = "\

@@ -9,9 +9,7 @@ use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use runbooks_guest::protocol::{
-    Refusal, ToolReply, Worker, {self},
-};
+use runbooks_guest::protocol::{self, Refusal, ToolReply, Worker};
 use runbooks_record::limits;
 use runbooks_runtime::Desk;
 use runbooks_supervisor::Finish;

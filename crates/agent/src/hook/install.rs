@@ -1,9 +1,7 @@
 //! Adding the hook to a settings file that is somebody else's.
 
 use std::fs;
-use std::io::{
-    ErrorKind, Write, {self},
-};
+use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use runbooks_record::{Problem, text};

@@ -8,9 +8,7 @@ use serde_json::{Value, json};
 
 use super::arguments::Grammar;
 use super::{merge, read_settings};
-use crate::hook::{
-    Client, {self},
-};
+use crate::hook::{self, Client};
 
 pub(super) const GRAMMAR: Grammar = Grammar {
     switches: "-c -h -p -v --allow-account-switch --allow-dangerously-skip-permissions

@@ -6,9 +6,7 @@ use runbooks_record::Digest;
 use serde_json::{Map, Value, json};
 
 use super::arguments::{Arguments, Grammar};
-use crate::hook::{
-    Client, {self},
-};
+use crate::hook::{self, Client};
 
 pub(super) const GRAMMAR: Grammar = Grammar {
     switches: "e exec -h -V --approve-for-me --dangerously-bypass-approvals-and-sandbox

@@ -10,9 +10,7 @@ use serde_json::json;
 
 use super::arguments::Grammar;
 use super::{merge, read_settings};
-use crate::hook::{
-    Client, {self},
-};
+use crate::hook::{self, Client};
 
 pub(super) const GRAMMAR: Grammar = Grammar {
     switches: "-d -h -v -y --accept-raw-output-risk --debug --help --raw-output --screen-reader

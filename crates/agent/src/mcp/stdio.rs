@@ -1,8 +1,6 @@
 //! One message a line. rmcp's own transport leaves a line that it cannot parse unanswered.
 
-use std::io::{
-    BufRead, Read, Write, {self},
-};
+use std::io::{self, BufRead, Read, Write};
 use std::sync::Arc;
 
 use rmcp::model::{ClientJsonRpcMessage, RequestId, ServerJsonRpcMessage};

@@ -9,9 +9,7 @@ use serde_json::Value;
 
 use super::change::{Change, items, only_in, texts};
 use super::concern::{Concerns, Topic, quote, quote_all, quote_value};
-use super::runbook::{
-    Procedure, {self},
-};
+use super::runbook::{self, Procedure};
 use super::thing::Thing;
 
 pub(super) fn compare(

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use runbooks_catalog::registry::{Kind, Registry, Target};
-use runbooks_catalog::source::{
-    Folder, RUNBOOKS, SETTINGS, Source, {self},
-};
+use runbooks_catalog::source::{self, Folder, RUNBOOKS, SETTINGS, Source};
 use runbooks_catalog::{Client, files};
 use runbooks_record::{Code, Problem, Reference};
 

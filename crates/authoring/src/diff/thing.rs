@@ -6,9 +6,7 @@ use std::rc::Rc;
 
 use runbooks_catalog::registry::{Content, Item, Kind};
 use runbooks_catalog::{Entry, files};
-use runbooks_record::document::{
-    Node, Reader, {self},
-};
+use runbooks_record::document::{self, Node, Reader};
 use runbooks_record::runner::Runner;
 use runbooks_record::{Checked, Digest, text};
 use serde_json::Value;

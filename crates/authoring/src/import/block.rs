@@ -2,13 +2,9 @@
 
 use runbooks_record::Knowledge;
 
-use super::cues::{
-    among, {self},
-};
+use super::cues::{self, among};
 use super::page::Code;
-use super::words::{
-    Reading, {self},
-};
+use super::words::{self, Reading};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {

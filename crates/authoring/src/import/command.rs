@@ -4,13 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use runbooks_record::{Capability, Knowledge, Risk, describe, hole, text};
 
-use super::cues::{
-    among, {self},
-};
+use super::cues::{self, among};
 use super::values;
-use super::words::{
-    Part, Reading, Slot, {self},
-};
+use super::words::{self, Part, Reading, Slot};
 
 pub(super) type Word = Vec<Part>;
 

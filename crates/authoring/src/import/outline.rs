@@ -2,9 +2,7 @@
 
 use runbooks_record::{Knowledge, Problem, Risk, limits};
 
-use super::block::{
-    Kind, Segment, {self},
-};
+use super::block::{self, Kind, Segment};
 use super::command::{Meaning, Shell};
 use super::flow::{Act, Flow, Section, Step, Unit, append};
 use super::page::{Code, Page, Piece};

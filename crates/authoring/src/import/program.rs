@@ -5,19 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use runbooks_record::{Knowledge, Risk, limits};
 
 use super::command::{Command, Form, Variable, Word};
-use super::cues::{
-    among, name_of, {self},
-};
-use super::flow::{
-    Act, Branch, Flow, Plan, {self},
-};
+use super::cues::{self, among, name_of};
+use super::flow::{self, Act, Branch, Flow, Plan};
 use super::outline::fenced;
-use super::values::{
-    Binding, Names, Scope, Value, {self},
-};
-use super::words::{
-    Part, Slot, {self},
-};
+use super::values::{self, Binding, Names, Scope, Value};
+use super::words::{self, Part, Slot};
 
 pub(super) const ESCALATE: &str = "escalate";
 

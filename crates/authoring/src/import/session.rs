@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::cues::{
-    among, {self},
-};
+use super::cues::{self, among};
 
 const SHELLS: &str = "sh bash zsh ash dash fish";
 const CONSOLES: &str = "psql mysql mariadb mongo mongosh sqlite3 cqlsh clickhouse-client irb python python3 node sftp ftp telnet";

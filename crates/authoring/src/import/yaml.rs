@@ -3,9 +3,7 @@
 use runbooks_record::{Digest, Risk, Template, text};
 
 use super::command::Form;
-use super::cues::{
-    among, {self},
-};
+use super::cues::{self, among};
 use super::page::Page;
 use super::program::{Action, ESCALATE, Invocation, Program, Step, Target};
 use super::values::Value;

@@ -8,9 +8,7 @@ use std::time::Duration;
 use runbooks_record::{Code, Problem};
 
 use crate::files;
-use crate::http::{
-    Miss, {self},
-};
+use crate::http::{self, Miss};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Location {

@@ -2,9 +2,7 @@
 
 use std::fmt;
 
-use runbooks_record::json::{
-    Raw, {self},
-};
+use runbooks_record::json::{self, Raw};
 use serde::de::{DeserializeOwned, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 

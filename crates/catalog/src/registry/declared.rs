@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use runbooks_record::document::{
-    Node, Reader, {self},
-};
+use runbooks_record::document::{self, Node, Reader};
 use runbooks_record::runner::{
     ReviewStatus, Runner, SandboxProfile, Skill, content_digest, scope_of,
 };

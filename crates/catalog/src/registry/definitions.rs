@@ -3,9 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use runbooks_record::document::{
-    Node, {self},
-};
+use runbooks_record::document::{self, Node};
 use runbooks_record::runner::{SandboxProfile, content_digest};
 use runbooks_record::tools::System;
 use runbooks_record::{Checked, Digest, Problem};

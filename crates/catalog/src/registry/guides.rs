@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use runbooks_record::runner::{
-    Guide, {self},
-};
+use runbooks_record::runner::{self, Guide};
 use runbooks_record::{Checked, Code, Digest, Finding, Problem, Severity, text};
 use runbooks_screen as screen;
 use serde_json::json;

@@ -1,8 +1,6 @@
 //! Recording a security review in the file that it is about.
 
-use runbooks_record::runner::{
-    Guide, SecurityReview, {self},
-};
+use runbooks_record::runner::{self, Guide, SecurityReview};
 use runbooks_record::{Code, Problem, document, text};
 
 use super::{Item, Kind};

@@ -2,9 +2,7 @@
 
 use std::path::Path;
 
-use runbooks_record::document::{
-    Node, Reader, {self},
-};
+use runbooks_record::document::{self, Node, Reader};
 use runbooks_record::{Finding, Runbook, Step, step_nodes};
 
 use super::{Content, Kind, Registry, UNDEFINED_TOOL};

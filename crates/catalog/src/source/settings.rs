@@ -1,8 +1,6 @@
 //! `catalog.yaml`.
 
-use runbooks_record::document::{
-    Node, Reader, {self},
-};
+use runbooks_record::document::{self, Node, Reader};
 use runbooks_record::signature::{AllowedSigners, enrolment_line};
 use runbooks_record::{Checked, Problem};
 

@@ -7,9 +7,7 @@ use brush_parser::ast::{
 
 use super::{Shell, builtins};
 use crate::analysis::Assigned;
-use crate::programs::{
-    PIPE, {self},
-};
+use crate::programs::{self, PIPE};
 use crate::word::{COMPUTED, among, glob, is_known, shown, split_name};
 use crate::{Env, Risk, Scope};
 

@@ -3,9 +3,7 @@
 //! The parser's own grammar for words takes time exponential in their nesting, so words are
 //! scanned here in one pass. Only the parser decides where a `$(…)` ends.
 
-use super::fields::{
-    Piece, {self},
-};
+use super::fields::{self, Piece};
 use super::printed::printed;
 use super::{Shell, escapes};
 use crate::word::{

@@ -7,9 +7,7 @@ use sqlparser::ast::{
     CopyTarget, Expr, ObjectName, Query, Select, Statement, TableFactor, Visit, Visitor,
     visit_expressions,
 };
-use sqlparser::dialect::{
-    MySqlDialect, PostgreSqlDialect, {self},
-};
+use sqlparser::dialect::{self, MySqlDialect, PostgreSqlDialect};
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Token, Tokenizer};
 

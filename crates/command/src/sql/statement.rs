@@ -1,9 +1,7 @@
 //! Judges one statement. Its first words settle most; whatever can hold a query is parsed.
 
 use super::{Dialect, Session, functions, query};
-use crate::Risk::{
-    Destructive, Irreversible, ReadOnly, Reversible, {self},
-};
+use crate::Risk::{self, Destructive, Irreversible, ReadOnly, Reversible};
 use crate::word::{among, filled, shown};
 
 /// Settings of the session that change neither data nor how later statements are read.

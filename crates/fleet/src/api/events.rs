@@ -22,9 +22,7 @@ use super::{Shared, runs};
 use crate::Service;
 use crate::fault::{Fault, blocking};
 use crate::limits::{Place, Places};
-use crate::people::{
-    Person, {self},
-};
+use crate::people::{self, Person};
 
 const POLL: Duration = Duration::from_millis(250);
 /// Keeps a proxy from closing a quiet stream, and finds a reader that has gone.

@@ -6,9 +6,7 @@ use runbooks_supervisor::{Question, Run, State};
 
 use super::card::Card;
 use super::frame::Frame;
-use super::reply::{
-    Reply, {self},
-};
+use super::reply::{self, Reply};
 use super::visit::Visit;
 use crate::fault::Fault;
 

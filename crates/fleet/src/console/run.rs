@@ -15,9 +15,7 @@ use super::card::Card;
 use super::form::LONGEST_REASON;
 use super::frame::Frame;
 use super::grid::Grid;
-use super::reply::{
-    Reply, {self},
-};
+use super::reply::{self, Reply};
 use super::visit::Visit;
 use super::words;
 

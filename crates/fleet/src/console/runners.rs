@@ -7,9 +7,7 @@ use runbooks_store::{Filter, Status, TriggerRecord, random_word};
 
 use super::form::{Field, LONGEST_REASON};
 use super::frame::Frame;
-use super::reply::{
-    Reply, {self},
-};
+use super::reply::{self, Reply};
 use super::visit::Visit;
 use super::words;
 use crate::fault::Fault;

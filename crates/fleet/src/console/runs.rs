@@ -6,9 +6,7 @@ use runbooks_store::{Filter, Status};
 use runbooks_supervisor::State;
 
 use super::frame::Frame;
-use super::reply::{
-    Reply, {self},
-};
+use super::reply::{self, Reply};
 use super::visit::Visit;
 use super::words;
 

@@ -21,9 +21,7 @@ use super::browser::Browser;
 use super::form::Fields;
 use super::{HOME, no_such_page, reply, words};
 use crate::fault::{Fault, blocking};
-use crate::people::oidc::{
-    Attempt, {self},
-};
+use crate::people::oidc::{self, Attempt};
 use crate::people::session::{LIFE, Session, Warrant};
 use crate::{Service, people};
 

@@ -14,9 +14,7 @@ use runbooks_record::Code;
 
 use super::browser::Browser;
 use super::form::{Fields, Returned, Unsent, page_of};
-use super::reply::{
-    Reply, {self},
-};
+use super::reply::{self, Reply};
 use super::{HOME, sign_in};
 use crate::Service;
 use crate::fault::{Fault, blocking};

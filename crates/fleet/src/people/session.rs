@@ -8,9 +8,7 @@ use runbooks_record::policy::Oidc;
 use runbooks_store::{Error, Session as Stored, Store, Token};
 
 use super::Person;
-use super::oidc::{
-    Identity, {self},
-};
+use super::oidc::{self, Identity};
 
 /// One shift. It is not extended by use.
 pub(crate) const LIFE: SignedDuration = SignedDuration::from_hours(12);

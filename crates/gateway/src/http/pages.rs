@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use runbooks_record::json::{
-    Raw, {self},
-};
+use runbooks_record::json::{self, Raw};
 use serde_json::Value;
 
 /// Far more than any API puts beside its list.

@@ -1,11 +1,7 @@
 //! Reading and writing files. The Sandbox decides which can be reached, so no path is judged here.
 
-use std::fs::{
-    File, {self},
-};
-use std::io::{
-    Read, Seek, SeekFrom, {self},
-};
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use runbooks_gateway::delimit;

@@ -15,9 +15,7 @@ use tokio::time::{sleep, timeout};
 
 use super::say;
 use super::stream::{Broken, Parser, Reply};
-use crate::client::{
-    Client, {self},
-};
+use crate::client::{self, Client};
 use crate::protocol;
 
 const API_VERSION: &str = "2023-06-01";

@@ -13,9 +13,7 @@ use super::stream::Reply;
 use super::{bash, files, names, say};
 use crate::WORK;
 use crate::client::Client;
-use crate::protocol::{
-    Assignment, ListedTool, OwnCall, OwnResult, ToolReply, ToolRequest, {self},
-};
+use crate::protocol::{self, Assignment, ListedTool, OwnCall, OwnResult, ToolReply, ToolRequest};
 
 const OWN: [&str; 5] = ["bash", "read_file", "write_file", "skill", FINISH];
 const FINISH: &str = "finish";

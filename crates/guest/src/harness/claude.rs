@@ -1,8 +1,6 @@
 //! Claude Code, headless and with no permission prompts: the Sandbox is what bounds it.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::symlink;
 use std::path::Path;

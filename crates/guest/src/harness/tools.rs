@@ -18,9 +18,7 @@ use tokio::sync::Notify;
 use crate::client::Client;
 use crate::mcp;
 use crate::mcp::{Answer, failure, parse, schema, success};
-use crate::protocol::{
-    Assignment, ListedTool, ToolReply, ToolRequest, Worker, {self},
-};
+use crate::protocol::{self, Assignment, ListedTool, ToolReply, ToolRequest, Worker};
 
 pub(super) const SERVER: &str = "runbooks";
 /// What Claude Code puts before the name of each of our tools.

@@ -1,8 +1,6 @@
 //! Claude Code's `stream-json` output, as lines for a person.
 
-use std::io::{
-    Write, {self},
-};
+use std::io::{self, Write};
 
 use runbooks_record::text;
 use serde_json::Value;

@@ -4,9 +4,7 @@ use std::ops::Range;
 
 use super::SecurityReview;
 use crate::Checked;
-use crate::document::{
-    Node, {self},
-};
+use crate::document::{self, Node};
 
 /// A span of the text without its comments, and what to put there.
 type Edit = (Range<usize>, String);

@@ -6,9 +6,7 @@
 use std::ops::Range;
 
 use super::{Governance, SecurityReview, read};
-use crate::document::{
-    Node, Reader, {self},
-};
+use crate::document::{self, Node, Reader};
 use crate::{Checked, Finding, text};
 
 const FENCE: &str = "---";

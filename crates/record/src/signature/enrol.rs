@@ -1,8 +1,6 @@
 //! Writing the line that enrols one person's key.
 
-use super::key::{
-    KeyError, {self},
-};
+use super::key::{self, KeyError};
 
 /// Why a key cannot be enrolled.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

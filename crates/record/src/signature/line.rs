@@ -1,13 +1,9 @@
 //! One line of `allowed_signers`: `PRINCIPALS [OPTIONS] TYPE BASE64 [COMMENT]`.
 
 use super::Signer;
-use super::key::{
-    KeyError, {self},
-};
+use super::key::{self, KeyError};
 use super::pattern::PatternList;
-use super::validity::{
-    Validity, {self},
-};
+use super::validity::{self, Validity};
 
 const BLANK: [char; 2] = [' ', '\t'];
 

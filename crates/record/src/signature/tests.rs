@@ -6,9 +6,7 @@ mod verification;
 
 use jiff::Timestamp;
 use ssh_key::private::{EcdsaKeypair, Ed25519Keypair};
-use ssh_key::public::{
-    EcdsaPublicKey, KeyData, {self},
-};
+use ssh_key::public::{self, EcdsaPublicKey, KeyData};
 use ssh_key::sha2::{Digest, Sha256};
 use ssh_key::{
     Algorithm, HashAlg, LineEnding, PrivateKey, PublicKey, Signature, SigningKey, SshSig,

@@ -9,9 +9,7 @@ use serde_json::json;
 
 use crate::cli::Format;
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Findings, Page, Tone, {self},
-};
+use crate::ui::{self, Findings, Page, Tone};
 
 /// `name` is a runbook's, or the word `runner` before a `slug`.
 pub(super) fn new(root: &Path, name: &str, slug: Option<&str>) -> Result<Exit, Failure> {

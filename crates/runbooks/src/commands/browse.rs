@@ -7,14 +7,10 @@ use runbooks_catalog::{Entry, UpstreamState};
 use runbooks_record::{Grant, Reference, Verdict, text};
 use serde_json::json;
 
-use super::load::{
-    Found, Refused, {self},
-};
+use super::load::{self, Found, Refused};
 use crate::cli::{Catalogs, Format, Wanted};
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Page, Tone, {self},
-};
+use crate::ui::{self, Page, Tone};
 
 /// With `runnable`, the grants are counted beside the policy's.
 pub(super) fn search(

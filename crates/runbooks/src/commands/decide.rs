@@ -9,9 +9,7 @@ use runbooks_supervisor::{Answer, Decision, Gate, Proof, Proposer, Refusal, Run,
 use super::journal::Journal;
 use crate::cli::{Deciding, Resolution};
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Page, Signals, Signing, Tone, Tty, {self},
-};
+use crate::ui::{self, Page, Signals, Signing, Tone, Tty};
 
 pub(super) fn decide(
     deciding: &Deciding,

@@ -15,9 +15,7 @@ use serde_json::json;
 
 use crate::cli::Format;
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Page, Tone, {self},
-};
+use crate::ui::{self, Page, Tone};
 
 const SHELL: &str = "/bin/sh";
 const UNDECLARED: &str = "/usr/bin/env";

@@ -5,9 +5,7 @@ use serde_json::json;
 
 use crate::cli::Format;
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Page, Tone, {self},
-};
+use crate::ui::{self, Page, Tone};
 
 pub(super) fn explain(line: &str, format: Format) -> Result<Exit, Failure> {
     let analysis = super::home()?.policy()?.knowledge.explain(line);

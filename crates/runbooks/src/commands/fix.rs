@@ -10,9 +10,7 @@ use runbooks_runtime::{Environment, lacking};
 
 use crate::cli::Catalogs;
 use crate::failure::Failure;
-use crate::ui::{
-    Page, Tone, {self},
-};
+use crate::ui::{self, Page, Tone};
 
 /// The record's own text comes first, since its scripts are read only once it is valid.
 const PASSES: usize = 2;

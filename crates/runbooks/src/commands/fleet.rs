@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use jiff::Timestamp;
-use runbooks_catalog::registry::{
-    Registry, {self},
-};
+use runbooks_catalog::registry::{self, Registry};
 use runbooks_record::{Code, did_you_mean, text};
 use runbooks_runtime::{Grounds, Runs};
 use runbooks_store::Stop;
@@ -17,9 +15,7 @@ use super::journal::Journal;
 use super::remote::escaped;
 use crate::cli::{Format, Person, Place};
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Page, Tone, {self},
-};
+use crate::ui::{self, Page, Tone};
 
 #[derive(Serialize, Deserialize)]
 struct Listed {

@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use runbooks_catalog::Client;
-use runbooks_catalog::registry::{
-    Item, Kind, Registry, Target, {self},
-};
+use runbooks_catalog::registry::{self, Item, Kind, Registry, Target};
 use runbooks_catalog::source::Source;
 use runbooks_record::runner::{ReviewStatus, SecurityReview};
 use runbooks_record::{Code, Digest};
@@ -14,9 +12,7 @@ use serde_json::json;
 
 use crate::cli::Reviewing;
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Findings, Page, Tone, {self},
-};
+use crate::ui::{self, Findings, Page, Tone};
 
 /// Checks what `target` names, with all that it needs.
 pub(super) fn validate(target: &Target, findings: &mut Findings) -> Result<(), Failure> {

@@ -13,9 +13,7 @@ use super::journal::Journal;
 use crate::cli::{Following, Format, Person, Place, ReportLayout, Reporting};
 use crate::failure::{Exit, Failure};
 use crate::ui::markdown_report::Timeline;
-use crate::ui::{
-    Page, Tone, {self},
-};
+use crate::ui::{self, Page, Tone};
 
 pub(super) fn report(request: &Reporting) -> Result<Exit, Failure> {
     let journal = Journal::open(&request.place)?;

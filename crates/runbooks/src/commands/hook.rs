@@ -2,9 +2,7 @@
 
 use std::path::PathBuf;
 
-use runbooks_agent::hook::{
-    Client, Options, SettingsFile, {self},
-};
+use runbooks_agent::hook::{self, Client, Options, SettingsFile};
 use runbooks_record::Code;
 
 use crate::cli::{HookCommand, Hooking};

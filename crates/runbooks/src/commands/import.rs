@@ -5,18 +5,14 @@ mod tree;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use runbooks_authoring::import::{
-    Draft, Fate, Origin, {self},
-};
+use runbooks_authoring::import::{self, Draft, Fate, Origin};
 use runbooks_catalog::files;
 use runbooks_record::{Code, Problem, Reference, text};
 use serde_json::{Value, json};
 
 use crate::cli::Importing;
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Page, Tone, {self},
-};
+use crate::ui::{self, Page, Tone};
 
 pub(super) fn import(request: &Importing) -> Result<Exit, Failure> {
     if Reference::split_name(&format!("{}/page", request.publisher)).is_none() {

@@ -10,9 +10,7 @@ use serde::Serialize;
 use super::journal::Journal;
 use crate::cli::{Format, Place};
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Page, Tone, {self},
-};
+use crate::ui::{self, Page, Tone};
 
 /// Of the children that did not succeed.
 const UNFOLDED: usize = 10;

@@ -10,9 +10,7 @@ use runbooks_runtime::{Environment, credentials};
 
 use crate::cli::McpRequest;
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Page, Tone, {self},
-};
+use crate::ui::{self, Page, Tone};
 
 const TOKEN_VARIABLE: &str = "RUNBOOKS_MCP_TOKEN";
 

@@ -7,9 +7,7 @@ use serde_json::{Value, json};
 use super::load::Loaded;
 use crate::cli::{Format, RunRequest};
 use crate::failure::Exit;
-use crate::ui::{
-    Page, Tone, {self},
-};
+use crate::ui::{self, Page, Tone};
 
 pub(super) fn plan(request: &RunRequest, format: Format) -> Exit {
     let planned = Loaded::new(request).and_then(|loaded| {

@@ -16,9 +16,7 @@ use serde_json::{Value, json};
 
 use crate::cli::{Format, Store};
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Findings, Page, Tone, {self},
-};
+use crate::ui::{self, Findings, Page, Tone};
 
 #[derive(Serialize)]
 struct Rehearsed {

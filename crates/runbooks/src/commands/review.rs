@@ -11,9 +11,7 @@ use runbooks_record::{Code, Review, Trust};
 use super::govern::check_hash;
 use crate::cli::Reviewing;
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Findings, Page, Signals, Signing, Tone, Tty, {self},
-};
+use crate::ui::{self, Findings, Page, Signals, Signing, Tone, Tty};
 
 pub(super) fn review(request: &Reviewing) -> Result<Exit, Failure> {
     if let Some(target) = Target::of(&request.path) {

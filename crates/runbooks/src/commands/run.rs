@@ -14,9 +14,7 @@ use runbooks_supervisor::{Event, Owner, Refusal};
 use super::load::{Loaded, Refused};
 use crate::cli::{Following, RunRequest, Store};
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Console, Signals, Signing, Tty, {self},
-};
+use crate::ui::{self, Console, Signals, Signing, Tty};
 
 pub(super) fn run(request: &RunRequest, following: &Following) -> Result<Exit, Failure> {
     let mut terminal = Terminal::open(following, request.terms.person.name())?;

@@ -5,9 +5,7 @@ use runbooks_record::Code;
 
 use crate::cli::Serving;
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Page, Signals, Tone, {self},
-};
+use crate::ui::{self, Page, Signals, Tone};
 
 pub(super) fn serve(serving: Serving) -> Result<Exit, Failure> {
     let Serving { catalog, listen, database, workers, grace } = serving;

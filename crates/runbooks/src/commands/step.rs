@@ -8,9 +8,7 @@ use serde::Serialize;
 
 use crate::cli::{Format, Stepping};
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Page, Tone, {self},
-};
+use crate::ui::{self, Page, Tone};
 
 pub(super) fn step(asked: Stepping) -> Result<Exit, Failure> {
     let outside = Outside::find().filter(|_| asked.socket.is_none());

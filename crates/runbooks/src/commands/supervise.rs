@@ -16,9 +16,7 @@ use super::load::{Loaded, Refused};
 use super::run::Terminal;
 use crate::cli::{Following, RunRequest, Supervising};
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Page, Tone, {self},
-};
+use crate::ui::{self, Page, Tone};
 
 pub(super) fn supervise(
     request: &RunRequest,

@@ -6,9 +6,7 @@ use serde_json::json;
 
 use crate::cli::TokenCommand;
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Page, Tone, {self},
-};
+use crate::ui::{self, Page, Tone};
 
 pub(super) fn token(command: TokenCommand) -> Result<Exit, Failure> {
     match command {

@@ -7,9 +7,7 @@ use runbooks_record::text;
 
 use crate::cli::Cli;
 use crate::failure::Exit;
-use crate::ui::{
-    Page, Tone, {self},
-};
+use crate::ui::{self, Page, Tone};
 
 impl Cli {
     /// As `parse`, except that a usage error is escaped if the words that it may quote need it.

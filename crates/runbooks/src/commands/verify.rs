@@ -12,9 +12,7 @@ use serde_json::json;
 
 use crate::cli::Verifying;
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Page, Tone, {self},
-};
+use crate::ui::{self, Page, Tone};
 
 pub(super) fn verify(request: &Verifying) -> Result<Exit, Failure> {
     let (verified, expected) = check(request).map_err(|flaw| {

@@ -8,9 +8,7 @@ use runbooks_runtime::{Notice, Operator};
 use runbooks_supervisor::report::{Granted, Report, StepOutcome};
 use runbooks_supervisor::{Cause, Decision, Effect, Gate, Order, Proof, Proposer, Question, Run};
 
-use super::dialog::{
-    Dialog, {self},
-};
+use super::dialog::{self, Dialog};
 use super::live::Live;
 use super::table::Table;
 use super::tty::Typed;

@@ -5,9 +5,7 @@ use std::path::PathBuf;
 use runbooks_record::Code;
 use runbooks_record::policy::Strength;
 use runbooks_record::signature::Signer;
-use runbooks_runtime::signing::{
-    KeySource, {self},
-};
+use runbooks_runtime::signing::{self, KeySource};
 use runbooks_supervisor::{Answer, Decision, Gate, Proof, Run, SIGNATURE_NAMESPACE};
 
 use super::{Page, Tone, Tty};

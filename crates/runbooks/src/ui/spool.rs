@@ -1,11 +1,7 @@
 //! Standard error, written by a thread of its own, so that a reader who stalls holds up no step.
 
-use std::io::{
-    Write, {self},
-};
-use std::sync::mpsc::{
-    Receiver, Sender, {self},
-};
+use std::io::{self, Write};
+use std::sync::mpsc::{self, Receiver, Sender};
 
 pub(super) struct Spool {
     texts: Sender<String>,

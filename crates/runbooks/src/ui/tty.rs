@@ -5,9 +5,7 @@ use std::io::{ErrorKind, Read};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
-use rustix::termios::{
-    LocalModes, OptionalActions, QueueSelector, {self},
-};
+use rustix::termios::{self, LocalModes, OptionalActions, QueueSelector};
 
 use super::{Page, Signals, Tone};
 

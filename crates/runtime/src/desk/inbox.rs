@@ -1,9 +1,7 @@
 //! The one channel on which a driver waits.
 
 use std::collections::VecDeque;
-use std::sync::mpsc::{
-    Receiver, {self},
-};
+use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 

@@ -1,8 +1,6 @@
 //! Where a run's commands start: on this machine under a guardian, or each in a Sandbox.
 
-use std::io::{
-    ErrorKind, {self},
-};
+use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
 use runbooks_record::limits;

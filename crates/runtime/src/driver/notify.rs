@@ -1,8 +1,6 @@
 //! Telling people that a gate is open, with the policy's `notify` command.
 
-use std::sync::mpsc::{
-    Receiver, TryRecvError, {self},
-};
+use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::time::{Duration, Instant};
 
 use runbooks_record::{Digest, text};

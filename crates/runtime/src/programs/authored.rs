@@ -7,9 +7,7 @@ use runbooks_record::{Action, Step, Template, file_name};
 use runbooks_supervisor::{Call, Command};
 
 use super::installed::Installed;
-use super::named::{
-    Named, {self},
-};
+use super::named::{self, Named};
 use super::script::{Places, Sureness};
 use super::{Fault, search};
 

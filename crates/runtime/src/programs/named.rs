@@ -9,9 +9,7 @@ use runbooks_record::{Assessment, Capability, Code, Invocation, Risk, Step, file
 
 use super::installed::{Installed, is_inert};
 use super::script::{Places, Script, Sureness};
-use super::search::{
-    inode, name_of, {self},
-};
+use super::search::{self, inode, name_of};
 use super::{Fault, Lack};
 
 const SCRIPT_ENDINGS: [&str; 6] = [".py", ".pl", ".rb", ".js", ".mjs", ".php"];

@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use runbooks_command::{Analysis, Trace};
 use runbooks_record::limits;
 
-use super::search::{
-    Search, folder_of, inode, is_program, {self},
-};
+use super::search::{self, Search, folder_of, inode, is_program};
 
 /// How far above a script its other files are looked for, as in `$HOME_OF_IT/libexec/tool`.
 const FOLDERS_ABOVE: usize = 3;

@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 
 use runbooks_command::Knowledge;
 
-use super::search::{
-    Search, folder_of, is_program, {self},
-};
+use super::search::{self, Search, folder_of, is_program};
 
 /// A kubeconfig for a large fleet runs to megabytes.
 const MOST_BYTES: usize = 16 << 20;

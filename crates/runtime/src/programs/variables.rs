@@ -8,9 +8,7 @@ use runbooks_supervisor::RunEnvironment;
 
 use super::authored::Authored;
 use super::installed::Installed;
-use super::search::{
-    name_of, {self},
-};
+use super::search::{self, name_of};
 use super::walk::Found;
 use super::{Fault, Lack};
 use crate::variables::is_among;

@@ -3,9 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use runbooks_catalog::registry::{
-    Examined, Registry, {self},
-};
+use runbooks_catalog::registry::{self, Examined, Registry};
 use runbooks_catalog::systems;
 use runbooks_record::Code;
 use runbooks_record::runner::scope_of;

@@ -1,15 +1,11 @@
 //! The two requests we need from the ssh-agent protocol: list keys, and sign.
 
-use std::io::{
-    ErrorKind, Read, Write, {self},
-};
+use std::io::{self, ErrorKind, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use ssh_key::encoding::{
-    Decode, Decoder, Encode, {self},
-};
+use ssh_key::encoding::{self, Decode, Decoder, Encode};
 use ssh_key::{PublicKey, Signature, SshSig};
 
 use super::{HASH, Request, SigningError};

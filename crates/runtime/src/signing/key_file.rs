@@ -1,9 +1,7 @@
 //! Reading a key file, whichever editor last saved it.
 
 use std::fs::File;
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use ssh_key::{Algorithm, PrivateKey, PublicKey};

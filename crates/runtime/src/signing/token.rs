@@ -1,11 +1,7 @@
 //! Signing with a FIDO2 security key, through `ssh-keygen`, which knows how to reach one.
 
-use std::fs::{
-    OpenOptions, Permissions, {self},
-};
-use std::io::{
-    Write, {self},
-};
+use std::fs::{self, OpenOptions, Permissions};
+use std::io::{self, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::process::{Command, Stdio};
 

@@ -7,9 +7,7 @@ use runbooks_record::{Action, Invocation as Written, Step, file_name};
 use runbooks_supervisor::{Call, Command, RunEnvironment};
 
 use super::working_directory;
-use crate::target::{
-    Invocation, Target, UNKNOWN, WITHHELD, {self},
-};
+use crate::target::{self, Invocation, Target, UNKNOWN, WITHHELD};
 use crate::variables;
 
 /// What stands for the item in the one call that is shown for a list.

@@ -1,9 +1,7 @@
 //! The cluster, namespace and user of kubectl, and of the programs that read its kubeconfig.
 
 use runbooks_command::{among, is_known, unknown};
-use runbooks_record::document::{
-    Content, Node, {self},
-};
+use runbooks_record::document::{self, Content, Node};
 
 use super::files::{Unknown, or_unknown};
 use super::flags::{Flags, Syntax};

@@ -1,9 +1,7 @@
 //! A system call that is held up in another process, and what its arguments mean there.
 
 use std::ffi::OsString;
-use std::fs::{
-    Metadata, {self},
-};
+use std::fs::{self, Metadata};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::ptr;

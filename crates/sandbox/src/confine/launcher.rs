@@ -12,9 +12,7 @@ use rustix::thread::{CapabilitySet, capabilities, set_capabilities};
 use super::covers::{Covers, c_path};
 use super::landlock::Ruleset;
 use super::plan::{Hiding, Plan};
-use super::seccomp::{
-    Filter, {self},
-};
+use super::seccomp::{self, Filter};
 use super::witness::{Witness, can_read_paths};
 use crate::job::Job;
 

@@ -4,21 +4,15 @@
 //! equal plan means that the confinement built from the earlier one is still right.
 
 use std::collections::{BTreeSet, HashSet};
-use std::fs::{
-    File, Metadata, {self},
-};
-use std::io::{
-    ErrorKind, {self},
-};
+use std::fs::{self, File, Metadata};
+use std::io::{self, ErrorKind};
 use std::os::unix::fs::{DirEntryExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use rustix::fs::{Mode, OFlags, open};
 
-use super::landlock::{
-    ABI_REFER, Execute, ReadFile, Refer, Rights, Ruleset, {self},
-};
+use super::landlock::{self, ABI_REFER, Execute, ReadFile, Refer, Rights, Ruleset};
 use crate::job::Terms;
 use crate::{Programs, Role};
 

@@ -2,12 +2,8 @@
 
 use std::{io, thread};
 
-use super::landlock::{
-    ABI_REFER, ABI_TRUNCATE, Execute, Refer, Ruleset, {self},
-};
-use super::seccomp::{
-    Filter, Installed, {self},
-};
+use super::landlock::{self, ABI_REFER, ABI_TRUNCATE, Execute, Refer, Ruleset};
+use super::seccomp::{self, Filter, Installed};
 use super::witness;
 use crate::enforcement::{ABI_VARIABLE, abi_cap};
 use crate::{Enforcement, Shortfall};

@@ -3,9 +3,7 @@
 
 use std::ffi::{c_long, c_ulong};
 use std::io;
-use std::mem::{
-    offset_of, {self},
-};
+use std::mem::{self, offset_of};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
 use libc::{seccomp_data, seccomp_notif, seccomp_notif_resp, sock_filter, sock_fprog};

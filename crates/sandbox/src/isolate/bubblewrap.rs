@@ -1,8 +1,6 @@
 //! Having the system's bubblewrap make the namespaces, where policy permits only that program to.
 
-use std::io::{
-    ErrorKind, Read, {self},
-};
+use std::io::{self, ErrorKind, Read};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};

@@ -1,8 +1,6 @@
 //! Process 1 of a Sandbox, from when its root has been built and its privilege given up.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io;
 use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
@@ -16,9 +14,7 @@ use rustix::process::{
 use super::gauge::Gauge;
 use super::{Context, filter};
 use crate::job::{Report, Request};
-use crate::serve::{
-    Server, {self},
-};
+use crate::serve::{self, Server};
 use crate::{Ended, Exit, Limits, inside, wire};
 
 pub(super) const NAME: &str = "sandbox-init";

@@ -23,9 +23,7 @@ mod user;
 mod work;
 
 use std::fmt::Display;
-use std::path::{
-    Path, PathBuf, {self},
-};
+use std::path::{self, Path, PathBuf};
 use std::{env, io, process};
 
 use serde::{Deserialize, Serialize};

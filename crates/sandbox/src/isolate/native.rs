@@ -1,9 +1,7 @@
 //! Making the namespaces ourselves.
 
 use std::ffi::{CString, c_ulong};
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{chown, symlink};

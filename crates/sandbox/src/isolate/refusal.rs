@@ -1,8 +1,6 @@
 //! Why this machine builds no Sandbox, and what would mend it.
 
-use std::io::{
-    ErrorKind, {self},
-};
+use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::{env, fs};
 

@@ -1,12 +1,8 @@
 //! A Sandbox's test of itself: this program, inside, tries for things that were set up outside.
 
 use std::ffi::OsStr;
-use std::fs::{
-    Permissions, {self},
-};
-use std::io::{
-    Read, Write, {self},
-};
+use std::fs::{self, Permissions};
+use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::ffi::OsStrExt;

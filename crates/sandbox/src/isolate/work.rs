@@ -4,12 +4,8 @@
 //! a device or a setuid file for the supervisor to trip over.
 
 use std::collections::BTreeMap;
-use std::fs::{
-    DirBuilder, File, Metadata, Permissions, {self},
-};
-use std::io::{
-    ErrorKind, {self},
-};
+use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};

@@ -1,8 +1,6 @@
 //! The guardian's signals, turned into something to `poll`.
 
-use std::io::{
-    Read, {self},
-};
+use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;

@@ -1,9 +1,7 @@
 //! The process table, as `/proc` shows it.
 
 use std::collections::HashSet;
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::Read;
 
 use rustix::process::{Pid, getpid};

@@ -9,9 +9,7 @@ use rustix::process::{
     set_child_subreaper, waitid,
 };
 
-use super::procfs::{
-    Entry, Identity, {self},
-};
+use super::procfs::{self, Entry, Identity};
 use super::{KILL_INTERVAL, KILL_PATIENCE};
 use crate::clock::Deadline;
 

@@ -8,9 +8,7 @@ mod words;
 use std::mem::{replace, take};
 
 use self::words::{Document, is_assignment};
-use super::edits::{
-    Change, Edit, Part, Role, {self},
-};
+use super::edits::{self, Change, Edit, Part, Role};
 use crate::word::among;
 use crate::{DOUBTFUL, Effect, Env, Knowledge, Risk, with_stack};
 

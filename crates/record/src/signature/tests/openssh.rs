@@ -1,8 +1,6 @@
 //! Agreement with `ssh-keygen`.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::process::{Command, Output};
 
 use super::*;

@@ -6,9 +6,7 @@ use runbooks_runtime::receipt::{Receipt, Seal, WRITTEN_BYTES};
 use super::Journal;
 use crate::cli::{Person, Reporting};
 use crate::failure::Failure;
-use crate::ui::{
-    Signals, Signing, Tty, {self},
-};
+use crate::ui::{self, Signals, Signing, Tty};
 
 pub(super) fn text(journal: &Journal, id: &str, request: &Reporting) -> Result<String, Failure> {
     let within_limit = |bytes| match bytes <= WRITTEN_BYTES {

@@ -5,9 +5,7 @@ use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
-use runbooks_authoring::import::{
-    Draft, Origin, {self},
-};
+use runbooks_authoring::import::{self, Draft, Origin};
 use runbooks_catalog::files;
 use runbooks_record::Code;
 use serde_json::{Value, json};
@@ -15,9 +13,7 @@ use serde_json::{Value, json};
 use super::{absolute, draft, name, read, report, summarise, unreadable};
 use crate::cli::Importing;
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Page, Tone, {self},
-};
+use crate::ui::{self, Page, Tone};
 
 const MOST_PAGES: usize = 10_000;
 

@@ -16,9 +16,7 @@ use super::{Complaint, OUTAGE, Remote, Replica, escaped};
 use crate::cli::{Following, Person, Terms};
 use crate::commands::load::Refused;
 use crate::failure::{Exit, Failure};
-use crate::ui::{
-    Console, Signals, Signing, Tty, {self},
-};
+use crate::ui::{self, Console, Signals, Signing, Tty};
 
 const POLL: Duration = Duration::from_millis(200);
 

@@ -1,5 +1,6 @@
 //! `std/nginx-safe-reload`, against an nginx of the test's own.
 
+use crate::support::free_port;
 use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
 
@@ -66,10 +67,6 @@ impl Drop for Nginx {
         let _ = kill_process(Pid::from_child(&self.master), Signal::TERM);
         let _ = self.master.wait();
     }
-}
-
-pub(super) fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 fn printed(command: &mut Command) -> String {

@@ -2,7 +2,8 @@
 
 use std::process::Command;
 
-use super::nginx::{Nginx, free_port};
+use super::nginx::Nginx;
+use crate::support::free_port;
 use crate::support::{Fixture, Invocation, Outcome};
 
 const CHECK: &str = "run std/tls-certificate-expiry@1.0.0 --json \

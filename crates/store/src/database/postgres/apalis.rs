@@ -5,9 +5,7 @@ use std::time::Duration;
 use apalis_core::task::builder::TaskBuilder;
 use apalis_core::task::status::Status;
 use apalis_core::worker::context::WorkerContext;
-use apalis_postgres::queries::{
-    ResultPayload, {self},
-};
+use apalis_postgres::queries::{self, ResultPayload};
 use apalis_postgres::{Config, PostgresStorage};
 use jiff::Timestamp;
 use sqlx::PgConnection;

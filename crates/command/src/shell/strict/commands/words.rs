@@ -4,9 +4,7 @@ use std::mem::{replace, take};
 
 use super::super::edits::{Change, Edit, Role};
 use super::Scanner;
-use crate::word::{
-    split_name, {self},
-};
+use crate::word::{self, split_name};
 
 const SEPARATORS: [char; 10] = [' ', '\t', '\n', ';', '&', '|', '(', ')', '<', '>'];
 const REDIRECTS: [&str; 12] =

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::std_catalog::SERVERS;
-use crate::std_catalog::nginx::free_port;
+use crate::support::free_port;
 use crate::support::{Fixture, Invocation, Owned, wait_for};
 
 const BIN: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/tools/kubernetes/bin");

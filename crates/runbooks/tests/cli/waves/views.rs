@@ -75,3 +75,15 @@ fn diff_names_a_faster_pace_and_a_lost_undo() {
         f.cli("diff old.yaml runbook.yaml --exit-code --json").exits(1).says(concern);
     }
 }
+
+#[test]
+fn the_flow_picture_has_the_steps_of_a_block_and_their_undo() {
+    let f = rolling("");
+    f.publish("roll", "", &crate::support::with_writes(super::ROLL));
+    f.build();
+    let page = f.read(&format!("{}/runbooks/acme/roll/index.html", crate::support::OUT));
+    let picture = page.split("<svg").find(|svg| svg.contains(">each item<")).expect(&page);
+    for part in ["data-step=\"roll/drain\"", "data-step=\"roll/undrain\"", ">undo<"] {
+        assert!(picture.contains(part), "no {part} in {picture}");
+    }
+}

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import alerts
 import catalog
 import gateway
 import hook
@@ -30,6 +31,8 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "gateway": gateway.reads,
     "service": service.load,
     "gates": service.gates,
+    "alerts": alerts.load,
+    "storm": alerts.storm,
 }
 
 

@@ -52,16 +52,16 @@ class Service:
         command = [self.bench.binary, *words]
         return subprocess.check_output(command, env=environment(self.bench), text=True)
 
-    def call(self, method: str, path: str) -> dict[str, Any]:
+    def call(self, method: str, path: str, sent: str = "{}") -> dict[str, Any]:
         connection = http.client.HTTPConnection(self.address)
         headers = {"authorization": f"Bearer {self.token}", "content-type": "application/json"}
-        connection.request(method, f"/api/v1{path}", "{}" if method == "POST" else None, headers)
+        connection.request(method, f"/api/v1{path}", sent if method == "POST" else None, headers)
         with connection.getresponse() as reply:
             body = reply.read()
         connection.close()
         if reply.status == 429:
             time.sleep(0.2)
-            return self.call(method, path)
+            return self.call(method, path, sent)
         if reply.status >= 300:
             raise RuntimeError(f"{reply.status} for {path}: {body!r}")
         return dict(json.loads(body))
@@ -97,15 +97,20 @@ def serving(bench: Bench) -> Iterator[Service]:
     bench.write("tree/tools/web.json", json.dumps({"name": "web", "http": web, "scopes": scopes}))
     for name, step in RUNNERS.items():
         declare(bench, name, [step], ["gateway:web.read"] if name == "call" else [])
-    tree = publish(bench)
+    with node(bench, publish(bench)) as service:
+        yield service
+
+
+@contextmanager
+def node(bench: Bench, tree: str) -> Iterator[Service]:
     command = [bench.binary, "serve", "--catalog", tree, "--listen", "127.0.0.1:0"]
     env, pipe, null = environment(bench), subprocess.PIPE, subprocess.DEVNULL
-    with subprocess.Popen(command, env=env, stdout=pipe, stderr=null, text=True) as node:
+    with subprocess.Popen(command, env=env, stdout=pipe, stderr=null, text=True) as process:
         try:
-            assert node.stdout is not None
-            yield Service(bench, node.stdout.readline().split("/")[2], node.pid)
+            assert process.stdout is not None
+            yield Service(bench, process.stdout.readline().split("/")[2], process.pid)
         finally:
-            node.terminate()
+            process.terminate()
 
 
 def first_step(service: Service) -> float:

@@ -9,6 +9,16 @@ const quote = (word) => (/^[\w+=/.,:@%-]+$/.test(word) ? word : `'${word.replace
 // A build cannot know where it will be hosted.
 document.getElementById("catalog")?.replaceChildren(quote(new URL("..", import.meta.url).href));
 
+const values = /** @type {HTMLElement} */ (document.getElementById("values"));
+values.hidden = false;
+values.addEventListener("input", () => {
+  const flags = [...values.querySelectorAll("input")].flatMap((field) => {
+    const typed = "list" in field.dataset ? field.value.split(",").map((item) => item.trim()) : [field.value];
+    return typed.filter(Boolean).map((value) => ` \\\n  --param ${quote(`${field.name}=${value}`)}`);
+  });
+  document.getElementById("params")?.replaceChildren(flags.join(""));
+});
+
 button.hidden = false;
 button.addEventListener("blur", () => button.replaceChildren("Copy"));
 button.addEventListener("click", async () => {

@@ -62,10 +62,13 @@ function card(record) {
   return item;
 }
 
-/** @param {import("./match.js").Entry[]} records */
-function start(records) {
+/**
+ * @param {import("./match.js").Entry[]} records
+ * @param {import("./match.js").Terms} terms
+ */
+function start(records, terms) {
   const [one, many] = records.some((record) => "kind" in record) ? ["entry", "entries"] : ["runbook", "runbooks"];
-  const search = searcher(records);
+  const search = searcher(records, terms);
   let page = 1;
 
   /** @param {number} wanted */
@@ -76,10 +79,11 @@ function start(records) {
     const pages = Math.max(1, Math.ceil(found.length / PAGE_SIZE));
     page = Math.min(Math.max(wanted, 1), pages);
 
-    byId("results").replaceChildren(...found.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE).map(card));
+    byId("results").replaceChildren(...found.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE).map(({ record }) => card(record)));
     const all = `${records.length.toLocaleString("en")} ${records.length === 1 ? one : many}`;
     const some = found.length > 0 ? `${found.length.toLocaleString("en")} of ${all}` : `No ${one} matches.`;
-    byId("count").textContent = found.length === records.length ? all : some;
+    const isNear = found.length > 0 && found.every((it) => it.isNear);
+    byId("count").textContent = isNear ? `Nothing fits well. The nearest ${some}` : found.length === records.length ? all : some;
     byId("pages").hidden = pages === 1;
     byId("page").textContent = `Page ${page} of ${pages}`;
     byId("previous").toggleAttribute("disabled", page === 1);
@@ -103,6 +107,13 @@ function start(records) {
   show(Number.parseInt(asked.get("page") ?? "", 10) || 1);
 }
 
+/** @param {string} name */
+async function load(name) {
+  const response = await fetch(`v1/search-${name}.json`);
+  if (!response.ok) throw new Error(`status ${response.status}`);
+  return response.json();
+}
+
 const asked = new URLSearchParams(location.search);
 for (const name of FIELDS) field(name).value = asked.get(name) ?? "";
 form.hidden = false;
@@ -114,10 +125,8 @@ document.addEventListener("keydown", (event) => {
 });
 
 try {
-  const response = await fetch("v1/search-index.json");
-  if (!response.ok) throw new Error(`status ${response.status}`);
-  const { records, artifacts = [] } = await response.json();
-  if (records.length + artifacts.length > 0) start([...records, ...artifacts]);
+  const [{ records, artifacts = [] }, terms] = await Promise.all(["index", "terms"].map(load));
+  if (records.length + artifacts.length > 0) start([...records, ...artifacts], terms);
   else form.hidden = true;
 } catch (error) {
   form.hidden = true;

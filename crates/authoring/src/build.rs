@@ -11,10 +11,11 @@ use std::sync::mpsc;
 use runbooks_catalog::index::{self, Index};
 use runbooks_catalog::registry::{Kind, Listing, Registry};
 use runbooks_catalog::source::{Folder, Source};
-use runbooks_catalog::{Client, Entry, Stamps, Summary, files};
+use runbooks_catalog::{Client, Entry, Stamps, Summary, Terms, builtin, files};
 use runbooks_record::{Code, Problem, limits};
 use serde::Serialize;
 
+use crate::site::Catalog;
 use crate::{Emit, site, spec};
 
 #[derive(Debug, Default, Serialize)]
@@ -47,7 +48,7 @@ pub fn build(source: &Source, out: &Path) -> Result<Built, Problem> {
     let staging = fs::create_dir_all(parent).and_then(|()| builder.tempdir_in(parent));
     let staging = staging.map_err(Problem::file("write in", parent))?;
     let (wrote, written) = mpsc::channel();
-    let built = render(source, &mut Stamps::begin(), &|path, bytes| {
+    let built = render(source, false, &mut Stamps::begin(), &|path, bytes| {
         wrote.send(path.to_owned()).expect("the receiver outlives this");
         let file = staging.path().join(path);
         let in_new_folder = |_| {
@@ -68,13 +69,21 @@ pub fn build(source: &Source, out: &Path) -> Result<Built, Problem> {
 
 /// Hands every file of the catalog to `emit`. Only the indexes are held in memory.
 /// `stamps` gains what was read outside [`Stamps::of_tree`].
-pub fn render(source: &Source, stamps: &mut Stamps, emit: Emit<'_>) -> Result<Built, Problem> {
+/// One that `is_served` links to the console, and lists `std`, whose files [`render_built_in`] gives.
+pub fn render(
+    source: &Source,
+    is_served: bool,
+    stamps: &mut Stamps,
+    emit: Emit<'_>,
+) -> Result<Built, Problem> {
+    let catalog = Catalog { name: source.name(), is_served };
     let folders = source.folders()?;
     let workers = std::thread::available_parallelism().map_or(1, usize::from);
     let shares: Vec<Listed> = std::thread::scope(|scope| {
         let shares = folders.chunks(folders.len().div_ceil(workers).max(1));
-        let running: Vec<_> =
-            shares.map(|share| scope.spawn(|| render_folders(source, share, emit))).collect();
+        let running: Vec<_> = shares
+            .map(|share| scope.spawn(|| render_folders(source, catalog, share, emit)))
+            .collect();
         running
             .into_iter()
             .map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
@@ -88,7 +97,18 @@ pub fn render(source: &Source, stamps: &mut Stamps, emit: Emit<'_>) -> Result<Bu
         all.latest.extend(latest);
         all.warnings.extend(warnings);
     }
-    let listings = render_registry(source, stamps, &mut all, emit)?;
+    let listings = render_registry(source, catalog, stamps, &mut all, emit)?;
+    let (runbooks, versions) = (all.latest.len(), all.every.len());
+    let has_own_std = all.latest.iter().any(|it| it.reference.publisher == builtin::PUBLISHER);
+    let mut unlisted = if has_own_std { Vec::new() } else { builtin::summaries() };
+    if is_served && !has_own_std {
+        all.latest.append(&mut unlisted);
+        let every = builtin::references().filter_map(|reference| builtin::summary(&reference));
+        all.every.extend(every.map(|summary| Summary { keywords: String::new(), ..summary }));
+    }
+    all.latest.sort_by(|one, other| one.reference.cmp(&other.reference));
+    let terms = Terms::among(&all.latest, &listings, &unlisted);
+    emit("v1/search-terms.json", &serde_json::to_vec(&terms).expect("its keys are strings"))?;
     for (path, records, artifacts) in [
         (index::INDEX, &all.every, Vec::new()),
         (index::SEARCH_INDEX, &all.latest, listings.clone()),
@@ -102,15 +122,15 @@ pub fn render(source: &Source, stamps: &mut Stamps, emit: Emit<'_>) -> Result<Bu
         }
         emit(path, &json)?;
     }
-    spec::emit(source.name(), emit)?;
-    site::front(source.name(), &all.latest, &listings, emit)?;
+    spec::emit(catalog, emit)?;
+    site::front(catalog, &all.latest, &listings, emit)?;
     let runners = listings.iter().filter(|listing| listing.is_runner()).count();
-    let (runbooks, versions) = (all.latest.len(), all.every.len());
     Ok(Built { runbooks, versions, runners, warnings: all.warnings, faults: all.faults })
 }
 
 fn render_registry(
     source: &Source,
+    catalog: Catalog<'_>,
     stamps: &mut Stamps,
     all: &mut Listed,
     emit: Emit<'_>,
@@ -126,13 +146,18 @@ fn render_registry(
         Some(format!("{item} is published with an open screening finding: {}", catch.message))
     }));
     let listings = Vec::from_iter(items.iter().filter_map(|item| Listing::of(item)));
-    site::registry(source.name(), &items, &listings, emit).map(|()| listings)
+    site::registry(catalog, &items, &listings, emit).map(|()| listings)
 }
 
-fn render_folders(source: &Source, folders: &[Folder], emit: Emit<'_>) -> Listed {
+fn render_folders(
+    source: &Source,
+    catalog: Catalog<'_>,
+    folders: &[Folder],
+    emit: Emit<'_>,
+) -> Listed {
     let (mut client, mut listed) = (Client::for_author(Some(source)), Listed::default());
     for folder in folders {
-        if let Err(fault) = render_folder(source, folder, &mut client, &mut listed, emit) {
+        if let Err(fault) = render_folder(source, catalog, folder, &mut client, &mut listed, emit) {
             listed.faults.push(fault);
         }
     }
@@ -141,6 +166,7 @@ fn render_folders(source: &Source, folders: &[Folder], emit: Emit<'_>) -> Listed
 
 fn render_folder(
     source: &Source,
+    catalog: Catalog<'_>,
     folder: &Folder,
     client: &mut Client,
     listed: &mut Listed,
@@ -158,7 +184,41 @@ fn render_folder(
         return Ok(());
     };
     source.check_publisher(&latest.record.runbook().publisher)?;
-    for entry in &entries {
+    render_versions(catalog, &entries, latest, listed, emit)
+}
+
+/// The files of one runbook of `std`, for the served catalog that has this `name`.
+pub fn render_built_in(name: &str, slug: &str, emit: Emit<'_>) -> Result<(), Problem> {
+    let (mut client, mut references) = (
+        Client::for_author(None),
+        Vec::from_iter(builtin::references().filter(|it| it.slug == slug)),
+    );
+    references.sort();
+    let entries = references
+        .iter()
+        .map(|reference| client.get(reference, None))
+        .collect::<Result<Vec<_>, _>>()?;
+    let Some(latest) = index::latest(&entries, |entry| entry.record.runbook().version.clone())
+    else {
+        return Ok(());
+    };
+    render_versions(
+        Catalog { name, is_served: true },
+        &entries,
+        latest,
+        &mut Listed::default(),
+        emit,
+    )
+}
+
+fn render_versions(
+    catalog: Catalog<'_>,
+    entries: &[Entry],
+    latest: &Entry,
+    listed: &mut Listed,
+    emit: Emit<'_>,
+) -> Result<(), Problem> {
+    for entry in entries {
         let (summary, json) = (Summary::of(entry), files::json(&entry.to_json()));
         emit(&summary.path, &json)?;
         if let Some(proof) = entry.proof() {
@@ -175,5 +235,5 @@ fn render_folder(
         }
         listed.every.push(Summary { keywords: String::new(), ..summary });
     }
-    site::runbook(source.name(), &entries, latest, emit)
+    site::runbook(catalog, entries, latest, emit)
 }

@@ -15,7 +15,7 @@ mod scaffold;
 pub mod site;
 mod spec;
 
-pub use build::{Built, build, render};
+pub use build::{Built, build, render, render_built_in};
 pub use init::{HOOKS, Started, init};
 pub use publish::{Publication, publish};
 pub use scaffold::scaffold;

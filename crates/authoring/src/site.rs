@@ -6,6 +6,7 @@ mod markdown;
 mod registry;
 mod routes;
 mod runbook;
+mod spec;
 mod step;
 
 use std::fmt;
@@ -16,7 +17,8 @@ pub use flow::{Flow, Mark};
 pub(crate) use front::front;
 pub(crate) use registry::registry;
 pub(crate) use runbook::runbook;
-use runbooks_record::{Capability, Code, Owner, Problem, Runbook, Trust, text};
+use runbooks_record::{Capability, Code, Owner, Problem, Trust, text};
+pub(crate) use spec::page as spec_page;
 
 use crate::Emit;
 
@@ -34,9 +36,16 @@ impl Escaper for Visible {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Catalog<'a> {
+    pub(crate) name: &'a str,
+    /// By `serve`, which has `std` and a console beside it.
+    pub(crate) is_served: bool,
+}
+
 /// What surrounds every page.
 struct Frame<'a> {
-    catalog: &'a str,
+    catalog: Catalog<'a>,
     /// The way from the page to the site's root.
     root: &'static str,
 }
@@ -57,23 +66,11 @@ pub fn owner(owner: &Owner) -> String {
     }
 }
 
-/// The flags without which `runbook` is refused. `is_set` tells which parameters have a value.
-fn needed_flags<'a>(
-    runbook: &Runbook,
-    needs: impl IntoIterator<Item = &'a Capability>,
-    is_set: impl Fn(&str) -> bool,
-) -> Vec<String> {
-    let allow = needs.into_iter().map(|right| ("--allow", right.to_string()));
-    let wanted =
-        runbook.params.iter().filter(|(name, spec)| spec.default.is_none() && !is_set(name));
-    let params = wanted.map(|(name, _)| ("--param", format!("{name}=<{name}>")));
-    allow
-        .chain(params)
-        .map(|(flag, value)| format!("{flag} {}", text::shell_word(&value)))
-        .collect()
+fn allow_flags<'a>(needs: impl IntoIterator<Item = &'a Capability>) -> Vec<String> {
+    needs.into_iter().map(|right| format!("--allow {}", text::shell_word(right.as_str()))).collect()
 }
 
-fn trust_word(trust: &Trust) -> &'static str {
+pub fn trust_word(trust: &Trust) -> &'static str {
     match trust {
         Trust::T0 => "unvetted",
         Trust::T1 => "unreviewed",

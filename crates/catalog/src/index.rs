@@ -10,7 +10,9 @@ pub(crate) use received::Received;
 use runbooks_record::{Capability, Digest, Profile, Reference, Risk, Trust};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use crate::search::words;
 use crate::{Entry, UpstreamState};
 
 pub const INDEX: &str = "v1/index.json";
@@ -45,6 +47,9 @@ pub struct Summary {
     pub summary: Option<String>,
     #[serde(default)]
     pub tags: Vec<String>,
+    /// The alerts that it answers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub alerts: Vec<String>,
     pub risk: Option<Risk>,
     pub min_runtime_profile: Option<Profile>,
     pub upstream_state: Option<UpstreamState>,
@@ -58,13 +63,7 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(entry: &Entry) -> Self {
-        const MOST_KEYWORDS: usize = 60;
         let runbook = entry.record.runbook();
-        let titles =
-            runbook.written_steps().into_iter().filter_map(|(_, step)| step.title.as_deref());
-        let words = titles.flat_map(|title| title.split(|c: char| !c.is_alphanumeric()));
-        let words = words.filter(|word| (3..40).contains(&word.len())).map(str::to_lowercase);
-        let keywords: BTreeSet<String> = words.take(MOST_KEYWORDS).collect();
         Self {
             path: record_path(&runbook.reference()),
             reference: runbook.reference(),
@@ -75,32 +74,28 @@ impl Summary {
             title: runbook.title.clone(),
             summary: runbook.summary.clone(),
             tags: runbook.tags.clone(),
+            alerts: runbook.alerts.clone(),
             risk: Some(entry.record.risk()),
             min_runtime_profile: Some(runbook.min_runtime_profile),
             upstream_state: Some(entry.remarks.upstream.state),
-            keywords: Vec::from_iter(keywords).join(" "),
+            keywords: keywords(entry.record.hashed()),
         }
-    }
-
-    /// How well this fits every one of `words`, or nothing if one is missing.
-    pub fn score(&self, words: &[String]) -> Option<usize> {
-        let capabilities: Vec<&str> = self.capabilities.iter().map(Capability::as_str).collect();
-        let fields = [
-            format!("{} {}", self.reference, self.title),
-            format!("{} {}", self.tags.join(" "), capabilities.join(" ")),
-            format!("{} {}", self.summary.as_deref().unwrap_or_default(), self.keywords),
-        ];
-        score(fields, words)
     }
 }
 
-/// A word counts for more in an earlier one of `fields`.
-pub(crate) fn score(fields: [String; 3], words: &[String]) -> Option<usize> {
-    const WEIGHTS: [usize; 3] = [4, 2, 1];
-    let fields = fields.map(|text| text.to_lowercase());
-    let weigh = |word: String| fields.iter().position(|text| text.contains(&word));
-    let words = words.iter().flat_map(|words| words.split_whitespace());
-    words.map(|word| weigh(word.to_lowercase()).map(|field| WEIGHTS[field])).sum()
+/// The words of a record's step titles, and then of what its steps tell a person.
+pub(crate) fn keywords(record: &Value) -> String {
+    const MOST: usize = 100;
+    fn texts<'a>(holder: &'a Value, key: &'a str) -> Vec<&'a str> {
+        let steps = holder["steps"].as_array().into_iter().flatten();
+        steps.flat_map(|step| step[key].as_str().into_iter().chain(texts(step, key))).collect()
+    }
+    let mut seen = BTreeSet::new();
+    let all = ["title", "body"].into_iter().flat_map(|key| texts(record, key));
+    // Not the names of values, which stand between braces.
+    let words = all.flat_map(|text| text.split(['{', '}']).step_by(4)).flat_map(words::split);
+    Vec::from_iter(words.filter(|word| word.len() > 2 && seen.insert(word.clone())).take(MOST))
+        .join(" ")
 }
 
 pub fn record_path(reference: &Reference) -> String {

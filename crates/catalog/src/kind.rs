@@ -9,6 +9,7 @@ use crate::files;
 runbooks_record::keywords! {
     Kind {
         Runner = "runner",
+Trigger = "trigger",
         Skill = "skill",
         Agent = "agent",
         Command = "command",
@@ -18,13 +19,31 @@ runbooks_record::keywords! {
 }
 
 impl Kind {
-    pub const ALL: [Self; 6] =
-        [Self::Runner, Self::Skill, Self::Agent, Self::Command, Self::Tool, Self::Sandbox];
+    pub const ALL: [Self; 7] = [
+        Self::Runner,
+        Self::Trigger,
+        Self::Skill,
+        Self::Agent,
+        Self::Command,
+        Self::Tool,
+        Self::Sandbox,
+    ];
+
+    /// Whether the service starts runs for one. Those that it does share their names.
+    pub fn starts_runs(self) -> bool {
+        matches!(self, Self::Runner | Self::Trigger)
+    }
+
+    /// As a sentence has it.
+    pub fn noun(self) -> &'static str {
+        if self == Self::Runner { "Runner" } else { self.word() }
+    }
 
     /// In the source tree and on the site alike.
     pub fn folder(self) -> &'static str {
         match self {
             Self::Runner => "runners",
+            Self::Trigger => "triggers",
             Self::Skill => "skills",
             Self::Agent => "agents",
             Self::Command => "commands",
@@ -38,7 +57,7 @@ impl Kind {
             Self::Runner => Layout::Folder("runner.json"),
             Self::Skill => Layout::Folder("SKILL.md"),
             Self::Agent | Self::Command => Layout::File(".md"),
-            Self::Tool | Self::Sandbox => Layout::File(".json"),
+            Self::Trigger | Self::Tool | Self::Sandbox => Layout::File(".json"),
         }
     }
 

@@ -28,5 +28,6 @@ pub use entry::{Entry, Remarks, Standing};
 pub use http::Peer;
 pub use index::Summary;
 pub use refresh::{Refreshed, refresh};
+pub use search::{Match, Terms};
 pub use stamps::Stamps;
 pub use upstream::{UpstreamState, UpstreamStatus};

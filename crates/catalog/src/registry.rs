@@ -1,5 +1,6 @@
 //! The part of a source tree that declares Runners, and all that they name.
 
+mod called;
 mod declared;
 mod definitions;
 mod guides;
@@ -12,20 +13,23 @@ pub mod server;
 mod status;
 mod steps;
 mod target;
+mod triggers;
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use called::find_runbooks;
 pub use item::{Content, Declared, Item, Sound};
 pub use review::record_review;
-use runbooks_record::runner::{Bundle, Maturity, Pin, Runner};
+use runbooks_record::runner::{Bundle, Declaration, Maturity, Pin};
 use runbooks_record::{Code, Digest, Problem, Reference, Trust, did_you_mean, text};
 pub use scaffold::scaffold;
 pub use status::{Review, Status};
 pub(crate) use steps::check_tool_steps;
 pub use target::{Target, tree_of};
+pub use triggers::Unattended;
 
 pub use crate::index::Listing;
 pub use crate::kind::Kind;
@@ -38,32 +42,42 @@ pub struct Registry<'c> {
     /// Finds the runbooks that Runners pin.
     client: &'c mut Client,
     seen: BTreeMap<(Kind, String), Rc<Item>>,
-    pinned: HashMap<(Reference, Option<Digest>), Rc<Pinned>>,
+    pinned: HashMap<(Reference, Option<Digest>), Arc<Pinned>>,
 }
 
-/// A runbook, which any number of Runners may pin.
-struct Pinned {
-    entry: Result<Entry, Problem>,
-    warnings: Vec<String>,
-    stamps: Arc<Stamps>,
+/// A runbook, which any number of Runners and triggers may pin.
+pub struct Pinned {
+    pub entry: Result<Entry, Problem>,
+    pub warnings: Vec<String>,
+    pub stamps: Arc<Stamps>,
 }
 
-/// A Runner as it is now.
+/// A Runner or a trigger as it is now.
 pub struct Examined {
     /// Present if its file can be read, valid or not.
-    pub declaration: Option<Runner>,
+    pub declaration: Option<Declaration>,
     pub status: Status,
     /// Absent if the status has any refusal.
-    pub runnable: Option<Runnable>,
+    pub ready: Option<Ready>,
     /// Of all that was read to tell.
     pub stamps: Arc<Stamps>,
+}
+
+/// What screening caught in it, or in what it names, is among its entry's open findings, and puts
+/// that at `T0`.
+#[expect(
+    clippy::large_enum_variant,
+    reason = "there is one for each file, and none is moved often"
+)]
+pub enum Ready {
+    Runner(Runnable),
+    Trigger(Unattended),
 }
 
 #[derive(Clone, Debug)]
 pub struct Runnable {
     pub bundle: Arc<Bundle>,
-    /// Its pinned runbook, or the derived one. What screening caught in the Runner or its skills
-    /// is among the open findings, and puts it at `T0`.
+    /// Its pinned runbook, or the derived one.
     pub entry: Entry,
     pub warnings: Vec<String>,
 }
@@ -81,8 +95,9 @@ impl<'c> Registry<'c> {
         let mut item = Item::new(&self.root, kind, name);
         let examined = match kind {
             Kind::Runner => declared::examine(self, &mut item),
+            Kind::Trigger => triggers::examine(self, &mut item),
             Kind::Skill | Kind::Agent | Kind::Command => guides::examine(&mut item),
-            Kind::Tool => definitions::system(&self.root, &mut item),
+            Kind::Tool => definitions::system(self, &mut item),
             Kind::Sandbox => definitions::sandbox(&mut item),
         };
         if let Err(problem) = examined {
@@ -104,7 +119,7 @@ impl<'c> Registry<'c> {
         Ok(all)
     }
 
-    fn pinned(&mut self, pin: &Pin) -> Rc<Pinned> {
+    pub fn pinned(&mut self, pin: &Pin) -> Arc<Pinned> {
         let read = || {
             let mut stamps = Stamps::begin();
             let entry = self.client.get_offered(&pin.reference, pin.hash);
@@ -113,7 +128,7 @@ impl<'c> Registry<'c> {
             for reference in used.chain([pin.reference.clone()]) {
                 stamps.add_all(Folder::at(&self.root, &reference.name()).path().into());
             }
-            Rc::new(Pinned { entry, warnings: self.client.take_warnings(), stamps: stamps.into() })
+            Arc::new(Pinned { entry, warnings: self.client.take_warnings(), stamps: stamps.into() })
         };
         self.pinned.entry((pin.reference.clone(), pin.hash)).or_insert_with(read).clone()
     }
@@ -124,13 +139,13 @@ impl<'c> Registry<'c> {
         tools.for_each(|tool| stamps.include(tool.stamps.clone()));
     }
 
-    /// `slug` is one that the tree [`declares`].
-    pub fn runner(&mut self, slug: &str) -> Examined {
-        let item = self.item(Kind::Runner, slug);
+    /// `kind` is what [`kind_of`] gives for `name`.
+    pub fn examine(&mut self, kind: Kind, name: &str) -> Examined {
+        let item = self.item(kind, name);
         let status = item.status();
         Examined {
             declaration: item.declaration.clone(),
-            runnable: status.refusals.is_empty().then(|| Runnable::of(&item)).flatten(),
+            ready: status.refusals.is_empty().then(|| Ready::of(&item)).flatten(),
             stamps: item.stamps.clone(),
             status,
         }
@@ -143,32 +158,54 @@ impl<'c> Registry<'c> {
     }
 }
 
-/// The Runners that `root` declares, valid or not.
-pub fn names(root: &Path) -> Result<Vec<String>, Problem> {
-    Kind::Runner.names(root)
+/// The Runners and the triggers that `root` declares, valid or not.
+pub fn names(root: &Path) -> Result<BTreeMap<String, Kind>, Problem> {
+    let mut names = BTreeMap::new();
+    for kind in [Kind::Trigger, Kind::Runner] {
+        names.extend(kind.names(root)?.into_iter().map(|name| (name, kind)));
+    }
+    Ok(names)
 }
 
-/// Whether `slug` is among the [`names`], without listing them.
-pub fn declares(root: &Path, slug: &str) -> bool {
-    let is_a_name = !slug.is_empty() && !slug.starts_with('.') && !slug.contains('/');
-    is_a_name && Kind::Runner.place(root, slug).is_dir()
+/// What one of the [`names`] is, without listing them.
+pub fn kind_of(root: &Path, name: &str) -> Option<Kind> {
+    match name {
+        _ if name.is_empty() || name.starts_with('.') || name.contains('/') => None,
+        _ if Kind::Runner.place(root, name).is_dir() => Some(Kind::Runner),
+        _ => Kind::Trigger.place(root, name).symlink_metadata().is_ok().then_some(Kind::Trigger),
+    }
 }
 
 /// A valid, declared Runner with all that it needs, or every reason why it may not run.
 pub fn runnable(root: &Path, slug: &str, client: &mut Client) -> Result<Runnable, Vec<Problem>> {
     let mut registry = Registry::new(root, client);
-    if !declares(root, slug) {
+    if kind_of(root, slug) != Some(Kind::Runner) {
         return Err(vec![undeclared(&registry, slug)]);
     }
-    let Examined { runnable, status, .. } = registry.runner(slug);
-    runnable.ok_or(status.refusals)
+    match registry.examine(Kind::Runner, slug) {
+        Examined { ready: Some(Ready::Runner(runnable)), .. } => Ok(runnable),
+        Examined { status, .. } => Err(status.refusals),
+    }
 }
 
-impl Runnable {
+impl Ready {
+    pub fn entry(&self) -> &Entry {
+        match self {
+            Self::Runner(Runnable { entry, .. }) | Self::Trigger(Unattended { entry, .. }) => entry,
+        }
+    }
+
+    /// What its review is bound to.
+    pub fn hash(&self) -> Digest {
+        match self {
+            Self::Runner(runnable) => runnable.bundle.hash,
+            Self::Trigger(unattended) => unattended.hash,
+        }
+    }
+
     fn of(item: &Item) -> Option<Self> {
         let sound = item.sound.as_ref()?;
-        let Content::Runner(declared) = &sound.content else { return None };
-        let (mut entry, mut warnings) = (declared.entry.clone(), Vec::new());
+        let (mut entry, mut warnings) = (sound.content.entry()?.clone(), Vec::new());
         for part in item.with_needs() {
             for (finding, Problem { message, .. }) in part.problems() {
                 // Any other error would have been a refusal.
@@ -187,14 +224,35 @@ impl Runnable {
                 warnings.push(format!("{part} is deprecated"));
             }
         }
-        warnings.extend_from_slice(&declared.warnings);
-        Some(Self { bundle: Arc::new(declared.bundle(sound.hash)?), entry, warnings })
+        Some(match &sound.content {
+            Content::Runner(declared) => {
+                warnings.extend_from_slice(&declared.warnings);
+                Self::Runner(Runnable {
+                    bundle: Arc::new(declared.bundle(sound.hash)?),
+                    entry,
+                    warnings,
+                })
+            }
+            Content::Trigger(unattended) => {
+                warnings.extend_from_slice(&unattended.warnings);
+                Self::Trigger(Unattended { entry, warnings, ..Unattended::clone(unattended) })
+            }
+            _ => return None,
+        })
     }
 }
 
 fn undeclared(registry: &Registry<'_>, slug: &str) -> Problem {
     let (shown, root) = (text::excerpt(slug), &registry.root);
     let declare = format!("declare it with `runbooks new runner {}`", text::shell_word(&shown));
+    if kind_of(root, slug) == Some(Kind::Trigger) {
+        let fix = format!(
+            "add `--server`, or see what it would start with `runbooks plan {}`",
+            Kind::Trigger.file(root, slug).display()
+        );
+        return Code::NotARunner
+            .because(format!("`{shown}` is a trigger, which only the service fires"), fix);
+    }
     if Kind::Agent.names(root).is_ok_and(|agents| agents.iter().any(|agent| agent == slug)) {
         let message = format!("`{shown}` is an interactive subagent of agents/, never a Runner");
         return Code::NotARunner.because(message, declare);

@@ -1,8 +1,12 @@
 //! Finding records by name or in the indexes.
 
+mod terms;
+pub(crate) mod words;
+
 use std::collections::BTreeMap;
 
 use runbooks_record::{Code, Problem, Reference, limits};
+pub use terms::{Match, Terms};
 
 use crate::client::{Client, Location, PATIENCE, PATIENCE_WITH_COPY};
 use crate::http::Miss;
@@ -37,20 +41,17 @@ impl Client {
         record["version"].as_str()?.parse().ok()
     }
 
-    /// The latest version of every runbook that this client could get.
-    pub fn summaries(&mut self) -> Result<Vec<Summary>, Problem> {
-        self.everything().map(|(summaries, _)| summaries)
+    /// Whether it knows of any catalog but the built-in one.
+    pub fn has_catalogs(&self) -> bool {
+        self.chosen.is_some() || !self.catalogs.is_empty()
     }
 
-    /// Those runbooks, and what the same catalogs list beside them.
+    /// The latest version of every runbook that this client could get, and what the same catalogs list
+    /// beside them.
     pub fn everything(&mut self) -> Result<(Vec<Summary>, Vec<Listing>), Problem> {
         let (mut all, mut listings) = (BTreeMap::new(), Vec::new());
         if self.location(builtin::PUBLISHER).is_none() {
-            for reference in builtin::references() {
-                if self.latest(&reference.name()).as_ref() == Some(&reference) {
-                    all.insert(reference.clone(), Summary::of(&self.get(&reference, None)?));
-                }
-            }
+            all.extend(builtin::summaries().into_iter().map(|it| (it.reference.clone(), it)));
         }
         let mut locations: Vec<Location> = Vec::new();
         for location in self.chosen.iter().chain(self.catalogs.values()) {

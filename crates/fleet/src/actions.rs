@@ -1,10 +1,9 @@
 //! What a person can have the service do. The API and the console both come through here.
 
 use axum::http::StatusCode;
-use runbooks_record::runner::Trigger;
 use runbooks_record::{Code, Digest};
 use runbooks_runtime::Undo;
-use runbooks_store::{Filter, Role};
+use runbooks_store::{Filter, Ledger, Role};
 use runbooks_supervisor::report::Report;
 use runbooks_supervisor::{Answer, Decision, Event, Proof, Start};
 use tracing::info;
@@ -23,8 +22,7 @@ pub(crate) fn decide(
     answer: Answer,
     signature: Option<String>,
 ) -> Result<Report, Fault> {
-    person.may(Role::Approve)?;
-    let (mut ledger, by) = (service.runs.find(run)?, person.name.clone());
+    let (mut ledger, by) = (find(service, person, Role::Approve, run)?, person.name.clone());
     let proof = signature.map_or(Proof::Console, Proof::Signature);
     let decision = Decision::new(gate, by, answer, proof);
     service.runs.check_decision(ledger.run(), &decision, Some(&service.settings.catalog))?;
@@ -47,15 +45,15 @@ pub(crate) fn abort(
     run: &str,
     reason: Option<String>,
 ) -> Result<Report, Fault> {
-    person.may(Role::Operate)?;
+    find(service, person, Role::Operate, run)?;
     let ledger = service.runs.abort(run, person.name.clone(), reason)?;
     info!(run = ledger.id(), by = person.name, "aborted");
     Ok(ledger.run().report())
 }
 
 pub(crate) fn resume(service: &Service, person: &Person, run: &str) -> Result<Report, Fault> {
-    person.may(Role::Operate)?;
-    let mut ledger = service.runs.find(&service.runs.find_to_resume(run)?.run)?;
+    let mut ledger = find(service, person, Role::Operate, run)?;
+    service.runs.find_to_resume(run)?;
     check_ours(ledger.run().start(), "resume")?;
     ledger.record(&Event::Resumed { by: person.name.clone() })?;
     service.work.ring();
@@ -65,8 +63,7 @@ pub(crate) fn resume(service: &Service, person: &Person, run: &str) -> Result<Re
 
 /// Gives the report of the run that undoes it.
 pub(crate) fn undo(service: &Service, person: &Person, run: &str) -> Result<Report, Fault> {
-    person.may(Role::Operate)?;
-    let ledger = service.runs.find(run)?;
+    let ledger = find(service, person, Role::Operate, run)?;
     check_ours(ledger.run().start(), "undo")?;
     let Undo::Queued(undo) = service.runs.undo(run, person.name.clone(), &[])? else {
         return Err(Fault::unavailable("the undo was not queued"));
@@ -74,6 +71,23 @@ pub(crate) fn undo(service: &Service, person: &Person, run: &str) -> Result<Repo
     service.work.ring();
     info!(run = ledger.id(), undo, by = person.name, "undoing");
     Ok(service.runs.find(&undo)?.run().report())
+}
+
+/// The run, if the person may act on it in that role.
+fn find(service: &Service, person: &Person, role: Role, run: &str) -> Result<Ledger, Fault> {
+    person.may(role)?;
+    let ledger = service.runs.find(run)?;
+    person.may_in(role, &service.policy_for_people().0, ledger.run().start()).map(|()| ledger)
+}
+
+/// For a Runner, or for a trigger and so for its runbook.
+fn check_operator(service: &Service, person: &Person, name: &str) -> Result<(), Fault> {
+    let declared = service.declared(name);
+    person.may_for(
+        Role::Operate,
+        &service.policy_for_people().0,
+        declared.as_ref().and_then(|it| it.runbook()),
+    )
 }
 
 fn check_ours(start: &Start, verb: &str) -> Result<(), Fault> {
@@ -85,19 +99,21 @@ fn check_ours(start: &Start, verb: &str) -> Result<(), Fault> {
     Err(Fault::new(StatusCode::CONFLICT, Code::Elsewhere, message, fix))
 }
 
-/// Each person has keys of their own, so that nobody can use up another's.
-pub(crate) fn trigger(
+/// Starts a runbook, a Runner or a trigger. Each person has keys of their own, so that nobody can use
+/// up another's.
+pub(crate) fn start(
     service: &Service,
     person: &Person,
-    runner: &str,
-    params: &[(String, String)],
-    key: Option<&str>,
-    hash: Option<Digest>,
+    mut firing: Firing,
 ) -> Result<Fired, Fault> {
-    person.may(Role::Operate)?;
-    let key = key.map(|key| format!("{}\n{key}", person.name));
-    let firing = Firing::new(runner, Trigger::Manual, &person.name);
-    Ok(service.fire(Firing { key: key.as_deref(), params, hash, ..firing })?)
+    match &firing.runbook {
+        Some(pin) => {
+            person.may_for(Role::Operate, &service.policy_for_people().0, Some(&pin.reference))?
+        }
+        None => check_operator(service, person, &firing.name)?,
+    }
+    firing.key = firing.key.map(|key| format!("{}\n{key}", person.name));
+    Ok(service.fire(&firing)?)
 }
 
 /// Gives the runs that it aborted.
@@ -107,7 +123,7 @@ pub(crate) fn stop_runner(
     runner: &str,
     reason: Option<String>,
 ) -> Result<Vec<String>, Fault> {
-    person.may(Role::Operate)?;
+    check_operator(service, person, runner)?;
     check_known(service, runner)?;
     let aborted = service.store().stop_runner(runner, &person.name, reason.as_deref())?;
     service.work.ring();
@@ -121,7 +137,7 @@ pub(crate) fn start_runner(
     person: &Person,
     runner: &str,
 ) -> Result<bool, Fault> {
-    person.may(Role::Operate)?;
+    check_operator(service, person, runner)?;
     if !service.store().start_runner(runner)? {
         return check_known(service, runner).map(|()| false);
     }
@@ -133,7 +149,11 @@ pub(crate) fn start_runner(
 fn check_known(service: &Service, runner: &str) -> Result<(), Fault> {
     let declared = runbooks_catalog::registry::names(&service.settings.catalog).unwrap_or_default();
     let any_run = Filter { runner: Some(runner), limit: Some(1), ..Filter::default() };
-    let is_known = declared.iter().any(|name| name == runner)
-        || service.runs.list(any_run)?.iter().any(|status| status.runner.is_some());
+    let is_known = declared.contains_key(runner)
+        || service
+            .runs
+            .list(any_run)?
+            .iter()
+            .any(|status| status.runner.is_some() || status.trigger_name.is_some());
     if is_known { Ok(()) } else { Err(Fault::no_runner(runner)) }
 }

@@ -4,6 +4,7 @@ mod events;
 mod input;
 mod runners;
 mod runs;
+mod starting;
 
 use std::sync::Arc;
 
@@ -36,7 +37,8 @@ pub(crate) fn router(service: &Arc<Service>) -> Router {
         .route("/openapi.json", get(openapi))
         .route("/events", get(events::of_all))
         .route("/gates", get(runs::gates))
-        .route("/runs", get(runs::list))
+        .route("/runbooks", get(starting::offered))
+        .route("/runs", get(runs::list).post(starting::runbook))
         .route("/runs/{run}", get(runs::report))
         .route("/runs/{run}/entries", get(runs::entries))
         .route("/runs/{run}/stored", get(runs::stored))
@@ -48,7 +50,7 @@ pub(crate) fn router(service: &Arc<Service>) -> Router {
         .route("/runs/{run}/undo", post(runs::undo))
         .route("/runners", get(runners::list))
         .route("/runners/{runner}", get(runners::one))
-        .route("/runners/{runner}/runs", post(runners::trigger))
+        .route("/runners/{runner}/runs", post(starting::runner))
         .route("/runners/{runner}/stop", post(runners::stop))
         .route("/runners/{runner}/start", post(runners::start))
         .route("/triggers", get(runners::triggers))

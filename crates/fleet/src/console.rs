@@ -3,12 +3,14 @@
 mod acts;
 mod browser;
 mod card;
+mod files;
 mod form;
 mod frame;
 mod gates;
 mod grid;
 mod reply;
 mod run;
+mod runbooks;
 mod runners;
 mod runs;
 mod sign_in;
@@ -39,10 +41,11 @@ const CONTENT_POLICY: &str = "default-src 'none'; script-src 'self'; style-src '
     img-src 'self'; connect-src 'self'; form-action 'self'; base-uri 'none'; \
     frame-ancestors 'none'; require-trusted-types-for 'script'";
 
-const ASSETS: [(&str, &str, &str); 6] = [
+const ASSETS: [(&str, &str, &str); 7] = [
     ("site.css", "text/css", site::STYLE),
     ("icon.svg", "image/svg+xml", site::ICON),
     ("console.css", "text/css", include_str!("../assets/console.css")),
+    ("forms.css", "text/css", include_str!("../assets/forms.css")),
     ("console.js", "text/javascript", include_str!("../assets/console.js")),
     ("drafts.js", "text/javascript", include_str!("../assets/drafts.js")),
     ("update.js", "text/javascript", include_str!("../assets/update.js")),
@@ -58,6 +61,11 @@ pub(crate) fn router(service: &Arc<Service>) -> Router {
         .route("/console/runs/{name}/abort", act(acts::abort, run::show))
         .route("/console/runs/{name}/resume", act(acts::resume, run::show))
         .route("/console/runs/{name}/undo", act(acts::undo, run::show))
+        .route("/console/runs/{name}/timeline.md", page(files::timeline))
+        .route("/console/runs/{name}/receipt.json", page(files::receipt))
+        .route("/console/runbooks", page(runbooks::list))
+        .route("/console/runbooks/{publisher}/{slug}", page(runbooks::show))
+        .route("/console/runbooks/{publisher}/{slug}/run", act(acts::run_runbook, runbooks::show))
         .route("/console/runners", page(runners::list))
         .route("/console/runners/{name}", page(runners::show))
         .route("/console/runners/{name}/run", act(acts::run, runners::show))

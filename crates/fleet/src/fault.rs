@@ -34,7 +34,7 @@ impl Fault {
     }
 
     pub(crate) fn no_runner(name: &str) -> Self {
-        let message = format!("there is no Runner `{}`", text::excerpt(name));
+        let message = format!("there is no Runner or trigger `{}`", text::excerpt(name));
         Self::new(
             StatusCode::NOT_FOUND,
             Code::NotFound,
@@ -44,12 +44,22 @@ impl Fault {
     }
 
     pub(crate) fn busy() -> Self {
-        let message = format!("{MOST_QUEUED} of this Runner's runs are queued");
+        let message = format!("{MOST_QUEUED} of its runs are queued");
         Self::new(
             StatusCode::TOO_MANY_REQUESTS,
             Code::Busy,
             message,
             "try again once some have run",
+        )
+    }
+
+    pub(crate) fn refused(obstacles: &[Problem]) -> Self {
+        let causes = String::from_iter(obstacles.iter().map(|why| format!("\n{why}")));
+        Self::new(
+            StatusCode::UNPROCESSABLE_ENTITY,
+            Code::Refused,
+            format!("the run was refused:{causes}"),
+            "",
         )
     }
 

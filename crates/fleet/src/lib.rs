@@ -1,9 +1,10 @@
-//! What `runbooks serve` runs: a catalog's site, and its Runners with their triggers and approvals.
+//! What `runbooks serve` runs: a catalog's site, and its runbooks and Runners with their triggers and approvals.
 //!
 //! Internal to `runbooks`: nothing here is a stable API.
 #![forbid(unsafe_code)]
 
 mod actions;
+mod alerts;
 mod api;
 mod bell;
 mod console;
@@ -12,7 +13,9 @@ mod limits;
 mod logs;
 mod metrics;
 mod notices;
+mod offered;
 mod people;
+mod pools;
 mod preview;
 mod readiness;
 mod registry;
@@ -36,7 +39,7 @@ use runbooks_runtime::Runs;
 use runbooks_store::Error;
 pub use server::Server;
 
-use crate::bell::{Bell, lock};
+use crate::bell::{Bell, Bells, lock};
 use crate::metrics::Counters;
 use crate::registry::Loaded;
 use crate::trigger::Tally;
@@ -48,8 +51,10 @@ pub struct Settings {
     pub catalog: PathBuf,
     pub listen: String,
     pub database: Option<String>,
-    /// How many runs this node drives at once.
+    /// How many runs of runbooks this node drives at once, and as many again of Runners.
     pub workers: usize,
+    /// Beside the runbooks that have no pool, it takes those of these.
+    pub pools: Vec<String>,
     /// How long steps in flight are given when the node is told to stop.
     pub grace: Duration,
 }
@@ -58,8 +63,9 @@ pub struct Settings {
 struct Service {
     settings: Settings,
     runs: Runs,
-    /// Rung when a run may have become due.
-    work: Bell,
+    /// The same runs, with the folders that this machine keeps for offered runbooks.
+    local: Runs,
+    work: Bells,
     bad_tokens: crate::limits::BadTokens,
     registry: Loaded,
     hooks: Hooks,
@@ -76,7 +82,7 @@ impl Service {
         self.runs.store()
     }
 
-    fn new(settings: Settings, runs: Runs) -> Self {
+    fn new(settings: Settings, runs: Runs, local: Runs) -> Self {
         let (registry, hooks, tally, counters) = Default::default();
         let (work, stopping, stopping_since) = Default::default();
         Self {
@@ -84,6 +90,7 @@ impl Service {
             address: Mutex::default(),
             settings,
             runs,
+            local,
             work,
             registry,
             hooks,

@@ -106,6 +106,9 @@ fn of_runs(service: &Service, scrape: &mut Scrape) -> Result<(), Error> {
     scrape.gauges("tokens_used", "Tokens of the last 24 hours, as the daily budget counts", each);
 
     scrape.gauge("queue_depth", "Runs that are waiting for a worker", depth);
+    let queued = service.store().queued_alerts()?;
+    let each = queued.iter().map(|(name, count)| (labels([("runner", name)]), *count));
+    scrape.gauges("alerts_queued", "Firing alerts that have yet to start their run", each);
     let age = now().wall.duration_since(oldest).as_secs();
     scrape.gauge("queue_age_seconds", "How long the oldest of them has been due", age);
     Ok(())
@@ -116,7 +119,7 @@ fn of_runners(service: &Service, scrape: &mut Scrape) -> Result<(), Error> {
     let mut runners = Vec::new();
     for (name, declared) in &registry.runners {
         let health = service.health(name, declared, adopted.get(name))?;
-        runners.push((labels([("runner", name)]), health, declared.runnable.is_some()));
+        runners.push((labels([("runner", name)]), health, declared.ready.is_some()));
     }
     let each = runners.iter().map(|(of, it, _)| (of.clone(), it.overdue_since.is_some().into()));
     scrape.gauges("runner_overdue", "Whether it has failed to succeed since it was due", each);

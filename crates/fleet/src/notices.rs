@@ -85,8 +85,17 @@ fn line(service: &Service, policy: &Policy, notice: &Notice) -> Result<Option<St
     };
     let Some(run) = &notice.run else {
         let runner = link("runners", &runner);
+        if notice.kind == NoticeKind::Alert {
+            let recent = service.store().triggers(Some(&notice.runner), None, 100)?;
+            let told = recent.into_iter().filter(|it| it.outcome.is_hindrance()).find_map(|it| {
+                let (alert, why) =
+                    (quoted("alert", &it.alert?), quoted(it.outcome.word(), &it.detail?));
+                Some(format!("{runner} has not started a run for an alert.{alert}{why}"))
+            });
+            return Ok(told);
+        }
         if notice.kind == NoticeKind::Broken {
-            let declared = service.declared(&notice.runner).filter(|it| it.runnable.is_none());
+            let declared = service.declared(&notice.runner).filter(|it| it.ready.is_none());
             let why = declared.and_then(|it| it.status.reason.as_deref().map(escape));
             return Ok(why.map(|why| format!("{runner} cannot run, and is refused: {why}.")));
         }
@@ -117,24 +126,25 @@ fn line(service: &Service, policy: &Policy, notice: &Notice) -> Result<Option<St
     };
     let (run, details) =
         (link(&format!("runs/{run}"), &format!("run {run}")), now.describe().map(details));
-    Ok(Some(format!("{runner}: {run} {news}.{}", details.unwrap_or_default())))
+    let alert = now.start().asked.alert.as_ref().map(|alert| quoted("alert", &alert.line()));
+    Ok(Some(format!("{runner}: {run} {news}.{}", details.or(alert).unwrap_or_default())))
 }
 
 /// With no output, since a channel has many readers. Each line starts as a quotation, so that no
 /// text can pass for a notice of its own.
 fn details(description: Description) -> String {
-    let facts = description
-        .facts
-        .into_iter()
-        .filter(|fact| fact.look != Look::Output && !fact.label.is_empty());
+    let facts = description.facts.into_iter().filter(|fact| {
+        (fact.look != Look::Output || fact.label == "it says") && !fact.label.is_empty()
+    });
     let answers =
         description.answers.into_iter().map(|it| (format!("if {}", it.answer), it.leads_to));
     let lines = facts.map(|fact| (fact.label.to_owned(), fact.text)).chain(answers);
-    lines
-        .map(|(label, text)| {
-            format!("\n> {}: {}", escape(&label), escape(&text::excerpt_of(&text, FACT_CHARACTERS)))
-        })
-        .collect()
+    lines.map(|(label, text)| quoted(&label, &text)).collect()
+}
+
+fn quoted(label: &str, words: &str) -> String {
+    let lines = Vec::from_iter(words.lines().take(FACT_CHARACTERS)).join(" ⏎ ");
+    format!("\n> {}: {}", escape(label), escape(&text::excerpt_of(&lines, FACT_CHARACTERS)))
 }
 
 /// These three are all that Slack reads as links and mentions.

@@ -12,8 +12,10 @@ use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use runbooks_agent::http::bearer;
-use runbooks_record::Code;
+use runbooks_record::policy::Policy;
+use runbooks_record::{Code, Reference};
 use runbooks_store::{Error, Role, Store, Token};
+use runbooks_supervisor::Start;
 use serde::Serialize;
 pub(crate) use welcome::welcome;
 
@@ -24,9 +26,48 @@ use crate::fault::{Fault, blocking};
 pub(crate) struct Person {
     pub(crate) name: String,
     pub(crate) roles: BTreeSet<Role>,
+    /// What the policy's `start` and `approve` know them by: their token's name, or else their groups.
+    #[serde(skip)]
+    pub(crate) known_as: Vec<String>,
 }
 
 impl Person {
+    /// As [`Self::may`], for a runbook whose offer may narrow the role. One that is offered no more
+    /// cannot act, so anyone with the role may end its runs.
+    pub(crate) fn may_for(
+        &self,
+        role: Role,
+        policy: &Policy,
+        runbook: Option<&Reference>,
+    ) -> Result<(), Fault> {
+        self.may(role)?;
+        let Some((runbook, offer)) = runbook.and_then(|it| Some((it, policy.service.offer(it)?)))
+        else {
+            return Ok(());
+        };
+        let (key, names) = if role == Role::Approve {
+            ("approve", &offer.approve)
+        } else {
+            ("start", &offer.start)
+        };
+        let Some(names) =
+            names.as_ref().filter(|names| names.iter().all(|name| !self.known_as.contains(name)))
+        else {
+            return Ok(());
+        };
+        let who =
+            if names.is_empty() { "nobody".into() } else { format!("only {}", names.join(", ")) };
+        let message =
+            format!("the policy lets {who} {key} {runbook}, and {} is not among them", self.name);
+        let fix = format!("ask someone who is, or to be listed under `{key}` in the policy");
+        Err(Fault::new(StatusCode::FORBIDDEN, Code::Forbidden, message, fix))
+    }
+
+    pub(crate) fn may_in(&self, role: Role, policy: &Policy, run: &Start) -> Result<(), Fault> {
+        let runbook = run.asked.offered.as_ref().map(|_| run.record.runbook().reference());
+        self.may_for(role, policy, runbook.as_ref())
+    }
+
     pub(crate) fn may(&self, role: Role) -> Result<(), Fault> {
         if self.roles.contains(&role) || (role == Role::View && !self.roles.is_empty()) {
             return Ok(());
@@ -53,7 +94,11 @@ impl FromRequestParts<Arc<Service>> for Person {
 }
 
 fn holder(store: &Store, hash: &str) -> Result<Option<Person>, Error> {
-    Ok(store.good_token(hash)?.map(|Token { name, roles, .. }| Person { name, roles }))
+    Ok(store.good_token(hash)?.map(|Token { name, roles, .. }| Person {
+        known_as: vec![name.clone()],
+        name,
+        roles,
+    }))
 }
 
 /// Whose token this is, and its hash, so that a session can die with it.

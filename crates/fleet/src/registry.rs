@@ -1,4 +1,4 @@
-//! The Runners of the source tree, as they are now. No earlier version of one ever runs.
+//! The Runners and the triggers of the source tree, as they are now. No earlier version of one ever runs.
 
 mod breakages;
 
@@ -7,15 +7,18 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use runbooks_catalog::Stamps;
-use runbooks_catalog::registry::{self, Examined, Runnable, Status};
-use runbooks_record::runner::{Runner, Schedule, Trigger};
-use runbooks_record::{Code, Digest, Problem};
+use runbooks_catalog::registry::{self, Examined, Kind, Ready, Status};
+use runbooks_record::alert::Selector;
+use runbooks_record::runner::{Declaration, Schedule, TriggerKind};
+use runbooks_record::{Code, Digest, Problem, Reference};
 use runbooks_runtime::Grounds;
 use runbooks_store::Error;
 
 use crate::Service;
 use crate::bell::lock;
+use crate::offered::Runbooks;
 use crate::preview::is_built;
+use crate::trigger::Firing;
 
 const LOOK_EVERY: Duration = Duration::from_millis(400);
 /// For the rest of a change to several files.
@@ -32,7 +35,9 @@ pub(crate) struct Loaded {
 
 #[derive(Default)]
 pub(crate) struct Registry {
+    /// With the triggers, whose names are apart from theirs.
     pub(crate) runners: BTreeMap<String, Arc<Declared>>,
+    pub(crate) runbooks: Runbooks,
     /// Why the tree or the policy could not be read at all.
     fault: Option<Problem>,
     /// Absent after a fault.
@@ -40,40 +45,72 @@ pub(crate) struct Registry {
 }
 
 pub(crate) struct Declared {
+    pub(crate) kind: Kind,
     pub(crate) status: Status,
-    pub(crate) runnable: Option<Runnable>,
+    pub(crate) ready: Option<Ready>,
     /// The last that could be read. It says which triggers to refuse, and grants nothing.
-    pub(crate) declaration: Option<Runner>,
+    pub(crate) declaration: Option<Declaration>,
     stamps: Option<Arc<Stamps>>,
 }
 
 impl Declared {
-    fn new(examined: Examined, earlier: Option<&Arc<Self>>) -> Arc<Self> {
-        let Examined { declaration, status, runnable, stamps } = examined;
+    fn new(
+        tree: &mut registry::Registry<'_>,
+        kind: Kind,
+        name: &str,
+        earlier: Option<&Arc<Self>>,
+    ) -> Arc<Self> {
+        let Examined { declaration, status, ready, stamps } = tree.examine(kind, name);
         let declaration = declaration.or_else(|| earlier?.declaration.clone());
-        Arc::new(Self { status, runnable, declaration, stamps: Some(stamps) })
+        Arc::new(Self { kind, status, ready, declaration, stamps: Some(stamps) })
     }
 
-    fn unread(why: Problem, earlier: Option<&Arc<Self>>) -> Arc<Self> {
+    fn unread(kind: Kind, why: Problem, earlier: Option<&Arc<Self>>) -> Arc<Self> {
         let declaration = earlier.and_then(|earlier| earlier.declaration.clone());
-        Arc::new(Self { status: Status::unread(why), runnable: None, declaration, stamps: None })
+        Arc::new(Self { kind, status: Status::unread(why), ready: None, declaration, stamps: None })
     }
 
     pub(crate) fn hash(&self) -> Option<Digest> {
-        self.runnable.as_ref().map(|runnable| runnable.bundle.hash)
+        self.ready.as_ref().map(Ready::hash)
     }
 
     /// Only if that is what starts it.
     pub(crate) fn schedule(&self) -> Option<&Schedule> {
-        self.started_by(Trigger::Schedule)?.schedule.as_ref()
+        self.started_by(TriggerKind::Schedule)?.schedule.as_ref()
     }
 
     /// The name of its secret, if a webhook is what starts it.
     pub(crate) fn webhook_secret(&self) -> Option<&str> {
-        self.started_by(Trigger::Webhook)?.webhook.as_ref().map(|webhook| webhook.secret.as_str())
+        self.started_by(TriggerKind::Webhook)?
+            .webhook
+            .as_ref()
+            .map(|webhook| webhook.secret.as_str())
     }
 
-    pub(crate) fn started_by(&self, kind: Trigger) -> Option<&Runner> {
+    pub(crate) fn selector(&self) -> Option<&Selector> {
+        self.started_by(TriggerKind::Alert)?.alert.as_ref()
+    }
+
+    /// The runbook that it starts, if it is a trigger that can.
+    pub(crate) fn runbook(&self) -> Option<&Reference> {
+        if let Ready::Trigger(it) = self.ready.as_ref()? {
+            Some(&it.trigger.runbook.reference)
+        } else {
+            None
+        }
+    }
+
+    /// Whether it still wants what was queued for it.
+    pub(crate) fn is_for(&self, firing: &Firing) -> bool {
+        match &firing.alert {
+            Some(alert) => {
+                self.selector().is_some_and(|selector| selector.mismatch(alert).is_none())
+            }
+            None => self.started_by(firing.kind).is_some(),
+        }
+    }
+
+    pub(crate) fn started_by(&self, kind: TriggerKind) -> Option<&Declaration> {
         self.declaration.as_ref().filter(|runner| runner.trigger == kind)
     }
 }
@@ -86,30 +123,40 @@ impl Registry {
             let message = format!("{} is not a folder", root.display());
             return Err(Code::NotFound.because(message, "put the catalog back").into());
         }
-        let names = if is_built(root) { Vec::new() } else { registry::names(root)? };
+        let names = if is_built(root) { BTreeMap::new() } else { registry::names(root)? };
         let mut client = grounds.client(home, root)?;
         let mut tree = registry::Registry::new(root, &mut client);
-        let read = |name: String| {
-            let declared = Declared::new(tree.runner(&name), self.runners.get(&name));
+        let read = |(name, kind): (String, Kind)| {
+            let declared = Declared::new(&mut tree, kind, &name, self.runners.get(&name));
             (name, declared)
         };
         let runners = names.into_iter().map(read).collect();
         tree.stamp_servers(&mut stamps);
-        Ok(Self { runners, fault: None, read_from: Some((grounds, stamps)) })
+        Ok(Self {
+            runners,
+            runbooks: Runbooks::default(),
+            fault: None,
+            read_from: Some((grounds, stamps)),
+        })
     }
 
     fn refusing_all(&self, why: Problem) -> Self {
-        let refuse = |(name, earlier): (&String, _)| {
-            (name.clone(), Declared::unread(why.clone(), Some(earlier)))
+        let refuse = |(name, earlier): (&String, &Arc<Declared>)| {
+            (name.clone(), Declared::unread(earlier.kind, why.clone(), Some(earlier)))
         };
         let runners = self.runners.iter().map(refuse).collect();
-        Self { runners, fault: Some(why), read_from: None }
+        Self { runners, fault: Some(why), ..Self::default() }
     }
 
     fn is_current(&self) -> bool {
         self.read_from
             .as_ref()
             .is_some_and(|(grounds, tree)| grounds.are_current() && tree.are_current())
+    }
+
+    /// The policy and the keys that it was read with, unless they have changed.
+    pub(crate) fn grounds(&self) -> Option<&Grounds> {
+        self.read_from.as_ref().map(|(grounds, _)| grounds).filter(|grounds| grounds.are_current())
     }
 
     /// Whether it lists every Runner that there is.
@@ -148,25 +195,27 @@ impl Service {
         self.registry().problem()
     }
 
-    /// One Runner as it is now. It looks at no other's files, and reads its own only if they have changed.
+    /// One Runner or trigger as it is now. It looks at no other's files, and reads its own only if they have changed.
     pub(crate) fn declared(&self, name: &str) -> Option<Arc<Declared>> {
         let (known, root) = (self.registry(), &self.settings.catalog);
         let earlier = known.runners.get(name);
-        if let Some((declared, (grounds, _))) = earlier.zip(known.read_from.as_ref())
+        let kind = registry::kind_of(root, name).filter(|_| !is_built(root));
+        if let Some(declared) =
+            earlier.filter(|it| Some(it.kind) == kind && known.grounds().is_some())
             && declared.stamps.as_ref().is_some_and(|stamps| stamps.are_current())
-            && grounds.are_current()
         {
             return Some(declared.clone());
-        } else if is_built(root) || !registry::declares(root, name) {
-            // With the whole tree gone, nobody has removed this Runner.
-            return earlier.filter(|_| !known.is_whole() && !root.is_dir()).cloned();
         }
+        // With the whole tree gone, nobody has removed it.
+        let Some(kind) = kind else {
+            return earlier.filter(|_| !known.is_whole() && !root.is_dir()).cloned();
+        };
         let home = self.runs.home();
         Some(match Grounds::read(home).and_then(|grounds| grounds.client(home, root)) {
             Ok(mut client) => {
-                Declared::new(registry::Registry::new(root, &mut client).runner(name), earlier)
+                Declared::new(&mut registry::Registry::new(root, &mut client), kind, name, earlier)
             }
-            Err(why) => Declared::unread(fault(why), earlier),
+            Err(why) => Declared::unread(kind, fault(why), earlier),
         })
     }
 }

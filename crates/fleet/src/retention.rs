@@ -5,6 +5,7 @@ use std::io::ErrorKind;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use runbooks_runtime::Runs;
 use runbooks_store::{DAY, Error, Leftovers, ago};
 use tracing::{error, info, warn};
 
@@ -37,6 +38,7 @@ fn sweep(service: &Service) -> Result<(), Error> {
     };
     // Anyone who can reach the port can add these, so they go whatever the policy says.
     delete(Leftovers::RejectedTriggers, MONTH)?;
+    service.store().remove_expired(ago(MONTH))?;
     let Some(kept) = service.policy()?.service.retention.map(|period| period.length()) else {
         return Ok(());
     };
@@ -50,7 +52,8 @@ fn sweep(service: &Service) -> Result<(), Error> {
 fn remove_runs(service: &Service, before: Timestamp) -> Result<u64, Error> {
     let runs = service.store().remove_runs(before)?;
     for run in &runs {
-        match fs::remove_dir_all(service.runs.home().run_folder(run)) {
+        let remove = |runs: &Runs| fs::remove_dir_all(runs.home().run_folder(run));
+        match remove(&service.runs).or_else(|_| remove(&service.local)) {
             Err(why) if why.kind() != ErrorKind::NotFound => {
                 warn!(run, error = %why, "cannot remove a run's folder");
             }

@@ -1,4 +1,4 @@
-//! How each Runner stands.
+//! How each Runner and each trigger stands.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -6,17 +6,18 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use runbooks_agent::contain::runner;
-use runbooks_catalog::registry::{Runnable, Status};
+use runbooks_catalog::registry::{Kind, Ready, Status};
+use runbooks_record::alert::Selector;
 use runbooks_record::policy::Policy;
-use runbooks_record::runner::{Budget, Maturity, Schedule, Trigger};
-use runbooks_record::{Code, Digest, Owner, Period, ValueSpec};
+use runbooks_record::runner::{Budget, Maturity, Schedule, TriggerKind};
+use runbooks_record::{Code, Digest, Owner, Period, Reference, Template, ValueSpec};
 use runbooks_store::{Adopted, DAY, Error, Stop, Store, now};
 use serde::Serialize;
 
 use crate::Service;
 use crate::registry::Declared;
-use crate::trigger::Firing;
+use crate::trigger::admit::Unstarted;
+use crate::trigger::{Fired, Firing};
 
 const DAYS_SHOWN: i64 = 14;
 /// How long a scheduled run has to succeed in, unless its budget gives it longer.
@@ -26,8 +27,11 @@ const TIME_TO_SUCCEED: Duration = Duration::from_secs(3600);
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct RunnerStatus {
     pub name: String,
+    pub kind: Kind,
+    /// The one that a trigger starts.
+    pub runbook: Option<Reference>,
     pub description: String,
-    pub trigger: Trigger,
+    pub trigger: TriggerKind,
     pub owners: Vec<Owner>,
     pub maturity: Maturity,
     pub content_hash: Option<Digest>,
@@ -36,6 +40,9 @@ pub(crate) struct RunnerStatus {
     /// With the values that the Runner declares as their defaults.
     pub params: BTreeMap<String, ValueSpec>,
     pub schedule: Option<Schedule>,
+    pub alert: Option<Selector>,
+    /// Those that fire, and have yet to start their run.
+    pub alerts_queued: i64,
     pub next_fire_at: Option<Timestamp>,
     /// When its latest successful run started.
     pub last_success_at: Option<Timestamp>,
@@ -85,23 +92,29 @@ impl Service {
     ) -> Result<RunnerStatus, Error> {
         let health = self.health(name, declared, adopted)?;
         let (runner, schedule) = (declared.declaration.as_ref(), declared.schedule());
-        let problem = match (&declared.runnable, policy) {
+        let problem = match (&declared.ready, policy) {
             (None, _) => declared.status.problem(),
             (Some(_), Err(why)) => Some(why.with_fix()),
-            (Some(runnable), Ok(policy)) => {
-                self.obstacle(policy, runnable, declared.webhook_secret())
-            }
+            (Some(ready), Ok(policy)) => self.obstacle(policy, name, declared, ready),
         };
         let firing = schedule.filter(|_| health.stopped.is_none());
         Ok(RunnerStatus {
             name: name.into(),
+            kind: declared.kind,
+            runbook: declared.runbook().cloned(),
+            alert: declared.selector().cloned(),
+            alerts_queued: if declared.selector().is_some() {
+                self.store().queued_alerts()?.remove(name).unwrap_or(0)
+            } else {
+                0
+            },
             description: runner.map(|runner| runner.description.clone()).unwrap_or_default(),
-            trigger: runner.map_or(Trigger::Manual, |runner| runner.trigger),
-            owners: runner.map(|runner| runner.owners.clone()).unwrap_or_default(),
-            maturity: runner.map(|runner| runner.maturity).unwrap_or_default(),
+            trigger: runner.map_or(TriggerKind::Manual, |runner| runner.trigger),
+            owners: runner.map(|runner| runner.governance.owners.clone()).unwrap_or_default(),
+            maturity: runner.map(|runner| runner.governance.maturity).unwrap_or_default(),
             content_hash: declared.hash(),
             status: declared.status.clone(),
-            params: declared.runnable.as_ref().map(params).unwrap_or_default(),
+            params: declared.ready.as_ref().map(params).unwrap_or_default(),
             schedule: schedule.cloned(),
             next_fire_at: firing.and_then(|schedule| schedule.next_after(now().wall)),
             last_success_at: health.last_success_at,
@@ -142,30 +155,54 @@ impl Service {
     fn obstacle(
         &self,
         policy: &Policy,
-        runnable: &Runnable,
-        webhook_secret: Option<&str>,
+        name: &str,
+        declared: &Declared,
+        ready: &Ready,
     ) -> Option<String> {
-        let kind = runnable.bundle.runner.trigger;
-        let launch = self.launch(runnable, &Firing::new("", kind, "")).ok()?;
-        let preflight = match runner::preflight(&self.runs, policy, launch) {
-            Ok(preflight) => preflight,
-            Err(why) => return Some(why.with_fix()),
+        let kind = declared.declaration.as_ref()?.trigger;
+        let params =
+            if let Ready::Trigger(it) = ready { it.trigger.fixed_params() } else { Vec::new() };
+        let obstacles = match self.preflight(policy, ready, &Firing::new(name, kind, ""), &params) {
+            Ok(preflight) => preflight.obstacles().to_vec(),
+            Err(Unstarted::Failed(why)) => return Some(why.with_fix()),
+            Err(Unstarted::Because(Fired::Elsewhere(pool)))
+                if self.store().has_node(pool.as_deref(), None).ok()? =>
+            {
+                Vec::new()
+            }
+            Err(Unstarted::Because(fired)) => fired.into_run(name).err()?,
         };
-        let is_given = |code: Code| kind == Trigger::Manual && code.is_of_a_parameter();
-        let mut obstacles = preflight.obstacles().iter();
+        let is_given = |code: Code| {
+            (kind == TriggerKind::Manual || declared.kind == Kind::Trigger)
+                && code.is_of_a_parameter()
+        };
         let lasting = obstacles
+            .iter()
             .find(|it| !is_given(it.code) && ![Code::Lock, Code::Stopped].contains(&it.code));
-        let lasting = lasting.map(|why| why.to_string());
-        lasting.or_else(|| self.hooks.secret(self, policy, webhook_secret?).err())
+        lasting.map(ToString::to_string).or_else(|| match (kind, &policy.service.alerts) {
+            (TriggerKind::Alert, None) => Some("the service takes no alerts; name a secret under `alerts` in the policy's `service`".into()),
+            (TriggerKind::Alert, Some(secret)) => self.hooks.secret(self, policy, secret).err(),
+            _ => self.hooks.secret(self, policy, declared.webhook_secret()?).err(),
+        })
     }
 }
 
-fn params(runnable: &Runnable) -> BTreeMap<String, ValueSpec> {
-    let mut specs = runnable.entry.record.runbook().params.clone();
-    for (name, values) in &runnable.bundle.runner.params {
-        if let Some(spec) = specs.get_mut(name) {
-            spec.default = spec.read_all(values).ok();
-        }
+fn params(ready: &Ready) -> BTreeMap<String, ValueSpec> {
+    let mut specs = ready.entry().record.runbook().params.clone();
+    for (name, spec) in &mut specs {
+        let values = match ready {
+            Ready::Runner(runnable) => runnable.bundle.runner.params.get(name).cloned(),
+            Ready::Trigger(it) => it
+                .trigger
+                .params
+                .get(name)
+                .map(|texts| texts.iter().map(ToString::to_string).collect()),
+        };
+        // What a sender would have given is for the person to give.
+        values.iter().for_each(|values| {
+            spec.default =
+                spec.read_all(values).ok().filter(|_| !values.concat().contains(Template::OPEN))
+        });
     }
     specs
 }

@@ -1,10 +1,10 @@
-//! Firing scheduled Runners, once among all nodes.
+//! Firing scheduled Runners and triggers, once among all nodes.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use runbooks_record::runner::{Schedule, Trigger};
+use runbooks_record::runner::{Schedule, TriggerKind};
 use runbooks_store::{Adopted, Due, Error, Occasion, TriggerOutcome, now};
 use tracing::error;
 
@@ -84,7 +84,7 @@ fn fire(
     known: &Adopted,
     at: Timestamp,
 ) -> Result<(), Error> {
-    let (store, firing) = (service.store(), Firing::new(runner, Trigger::Schedule, "schedule"));
+    let (store, firing) = (service.store(), Firing::new(runner, TriggerKind::Schedule, "schedule"));
     let later = std::iter::successors(Some(known.due), |last| schedule.next_after(*last)).skip(1);
     let misses = later.take_while(|due| *due <= at).take(MOST_MISSES_COUNTED).count() as i64;
     let detail = format!("no node was there to fire it, from {} on", known.due);
@@ -98,6 +98,8 @@ fn fire(
         }
         None => match service.try_to_start(&firing, occasion)? {
             None => return Ok(()),
+            // One of those nodes fires it.
+            Some(Fired::Elsewhere(pool)) if store.has_node(pool.as_deref(), None)? => return Ok(()),
             Some(Fired::Started(_)) => None,
             Some(fired) => Some(firing.note_of(&fired)),
         },

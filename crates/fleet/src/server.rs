@@ -15,8 +15,8 @@ use runbooks_store::{Error, background};
 
 use crate::preview::{News, Site};
 use crate::{
-    Service, Settings, api, console, limits, logs, metrics, notices, people, readiness, registry,
-    retention, schedule, webhook, workers,
+    Service, Settings, alerts, api, console, limits, logs, metrics, notices, people, pools,
+    readiness, registry, retention, schedule, webhook, workers,
 };
 
 const MOST_CONNECTIONS: usize = 512;
@@ -40,9 +40,14 @@ impl Server {
         })?;
         home.policy().map_err(problem)?;
         let runs = Runs::open(home, Environment::of_this_process(), settings.database.as_deref());
-        let mut runs = runs.map_err(problem)?;
-        let enlisted = runs.enlist().map_err(problem)?;
-        let service = Arc::new(Service::new(settings, runs));
+        let local = runs.map_err(problem)?;
+        let pools = [String::new()]
+            .into_iter()
+            .chain(settings.pools.clone())
+            .filter(|_| settings.workers > 0);
+        let enlisted = local.enlist(pools.collect()).and_then(|()| local.set_apart());
+        let (runs, enlisted) = enlisted.map_err(problem)?;
+        let service = Arc::new(Service::new(settings, runs, local));
         service.current_registry();
         people::welcome(&service, address).map_err(problem)?;
         Ok(Self { service, site, listener, address, _enlisted: enlisted })
@@ -63,6 +68,7 @@ impl Server {
             .merge(self.site.router())
             .merge(console::router(service))
             .merge(webhook::router(service))
+            .merge(alerts::router(service))
             .merge(metrics::router(service))
             .merge(readiness::router(service))
             .merge(api::router(service))
@@ -71,7 +77,11 @@ impl Server {
             runbooks_agent::http::serve(listener, router, MOST_CONNECTIONS, Some(SLOWEST_HEAD));
         let serving = threads.spawn(serving);
         thread::scope(|scope| {
-            scope.spawn(|| workers::work(service));
+            // Apart, so that Runners which wait for runbooks cannot hold every worker.
+            scope.spawn(|| workers::work(service, false));
+            scope.spawn(|| workers::work(service, true));
+            scope.spawn(|| alerts::answer(service));
+            scope.spawn(|| pools::take_requests(service));
             scope.spawn(|| workers::expire_gates(service));
             scope.spawn(|| registry::follow(service));
             scope.spawn(|| schedule::keep(service));
@@ -88,6 +98,8 @@ impl Server {
             }
             tracing::info!("stopping");
             service.stop();
+            // If this fails, other nodes find out by its silence.
+            let _ = service.store().retire();
         });
         serving.abort();
         service.record_tally();

@@ -18,7 +18,7 @@ use proof::Proof;
 use runbooks_record::Code;
 use runbooks_record::limits::MESSAGE_BYTES;
 use runbooks_record::policy::{self, Policy};
-use runbooks_record::runner::Trigger;
+use runbooks_record::runner::TriggerKind;
 use runbooks_store::{TriggerOutcome, now};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
@@ -33,36 +33,26 @@ use crate::trigger::{Fired, Firing};
 const MOST_FIRING: usize = 64;
 /// A secret may come from a command, which a stranger must not be able to start at will.
 const SECRET_KEPT: Duration = Duration::from_secs(2);
-const SEE_TRIGGERS: &str = "the Runner's triggers say why, in the console and in the log";
-
-/// The refusals that are the operator's own word. Any other may pass, as a held lock, a spent budget
-/// or a file that is being replaced does, so a kind of obstacle that is not named here is retried.
-const DECIDED: [Code; 5] = [
-    Code::Stopped,
-    Code::CapabilityDenied,
-    Code::CapabilityMissing,
-    Code::Trust,
-    Code::ReviewFailed,
-];
+const SEE_TRIGGERS: &str = "its recent triggers say why, in the console and in the log";
 
 type Secret = Result<Arc<str>, String>;
 
 /// What one node's deliveries share.
 pub(crate) struct Hooks {
     room: Semaphore,
-    firing: Places,
+    pub(crate) firing: Places,
     secrets: Mutex<HashMap<Vec<String>, (Instant, Secret)>>,
 }
 
 /// A delivery that never came as far as its Runner.
-struct Rejection {
-    fault: Fault,
+pub(crate) struct Rejection {
+    pub(crate) fault: Fault,
     /// For the trigger's record. The sender is told only the fault.
-    why: String,
+    pub(crate) why: String,
 }
 
 impl Rejection {
-    fn unproved(service: &Service, why: String) -> Self {
+    pub(crate) fn unproved(service: &Service, why: String) -> Self {
         let fault = service.bad_tokens.count().err().unwrap_or_else(|| {
             let message = "the signature or token is missing or wrong, or there is no such webhook";
             Fault::new(StatusCode::UNAUTHORIZED, Code::Unauthorized, message, SEE_TRIGGERS)
@@ -71,19 +61,19 @@ impl Rejection {
     }
 
     /// Whether the sender is right cannot be told just now.
-    fn unchecked(why: String) -> Self {
+    pub(crate) fn unchecked(why: String) -> Self {
         let message = "this webhook cannot check a delivery now";
         Self { fault: try_again(Code::Unavailable, message), why }
     }
 }
 
-fn try_again(code: Code, message: impl Into<String>) -> Fault {
+pub(crate) fn try_again(code: Code, message: impl Into<String>) -> Fault {
     let fix = format!("send it again; {SEE_TRIGGERS}");
     Fault::new(StatusCode::SERVICE_UNAVAILABLE, code, message, fix)
 }
 
 /// To most clients 408 and 429 mean "later", but Alertmanager sends again only after a 5xx.
-fn for_a_sender(fault: Fault) -> Fault {
+pub(crate) fn for_a_sender(fault: Fault) -> Fault {
     match fault.status {
         StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS => {
             Fault { status: StatusCode::SERVICE_UNAVAILABLE, ..fault }
@@ -150,7 +140,7 @@ async fn deliver(
     let secret = secret_of(service, slug).await;
     let mut proof = match &secret {
         Ok(Some(secret)) => Proof::begin(headers, secret, now().wall),
-        _ => Err("no Runner has this webhook"),
+        _ => Err("no Runner or trigger has this webhook"),
     };
     let may_be_good = proof.is_ok() || secret.is_err();
     let received = Received::read(body, proof.as_mut().ok(), &service.hooks.room).await;
@@ -167,14 +157,14 @@ async fn deliver(
     let (runner, payload) = (slug.to_owned(), Some(received.payload()));
     let fired = blocking(service, move |service| {
         let _place = place;
-        let firing = Firing { key: Some(&key.text), payload, ..firing(&runner) };
         if let Some(lifetime) = key.lifetime {
             service
                 .store()
-                .release_key(firing.runner, firing.kind, firing.key.unwrap_or_default(), lifetime)
+                .release_key(&runner, TriggerKind::Webhook, &key.text, lifetime)
                 .map_err(Fault::unavailable)?;
         }
-        answer(&runner, service.fire(firing).map_err(Fault::unavailable)?)
+        let firing = Firing { key: Some(key.text), payload, ..firing(&runner) };
+        answer(&runner, service.fire(&firing).map_err(Fault::unavailable)?)
     });
     Ok(fired.await.map_err(for_a_sender).into_response())
 }
@@ -187,7 +177,7 @@ async fn secret_of(service: &Arc<Service>, slug: &str) -> Result<Option<Arc<str>
         let name = match declared.webhook_secret() {
             Some(name) => name,
             None if declared.declaration.is_none() => {
-                return Err("its Runner cannot be read".into());
+                return Err("its Runner or trigger cannot be read".into());
             }
             None => return Ok(None),
         };
@@ -199,30 +189,43 @@ async fn secret_of(service: &Arc<Service>, slug: &str) -> Result<Option<Arc<str>
     read.await.map_err(|_| "its secret could not be read")?
 }
 
-fn firing(runner: &str) -> Firing<'_> {
-    Firing::new(runner, Trigger::Webhook, "webhook")
+fn firing(runner: &str) -> Firing {
+    Firing::new(runner, TriggerKind::Webhook, "webhook")
 }
 
 fn answer(runner: &str, fired: Fired) -> Result<(StatusCode, Json<Value>), Fault> {
+    let reply = |status, run: Option<String>, is_duplicate| {
+        Ok((status, Json(json!({"run": run, "duplicate": is_duplicate}))))
+    };
+    let may_pass = fired.may_pass();
     match fired {
-        Fired::Started(run) => {
-            Ok((StatusCode::ACCEPTED, Json(json!({"run": run, "duplicate": false}))))
-        }
-        Fired::Duplicate(run) => Ok((StatusCode::OK, Json(json!({"run": run, "duplicate": true})))),
-        // The messages name the operator's files and people, which are not the sender's business.
-        Fired::Refused(obstacles) => {
-            let codes = Vec::from_iter(obstacles.iter().map(|obstacle| obstacle.code));
-            let message = format!(
-                "the run was refused: {}",
-                Vec::from_iter(codes.iter().map(|code| code.word())).join(", ")
-            );
-            Err(if codes.iter().any(|code| DECIDED.contains(code)) {
-                Fault::new(StatusCode::UNPROCESSABLE_ENTITY, Code::Refused, message, SEE_TRIGGERS)
-            } else {
-                try_again(Code::Refused, message)
-            })
-        }
+        Fired::Started(run) => reply(StatusCode::ACCEPTED, Some(run), false),
+        Fired::Duplicate(run) => reply(StatusCode::OK, Some(run), true),
+        Fired::Cooling(_) => reply(StatusCode::OK, None, false),
         Fired::NoSuchRunner => Err(Fault::no_runner(runner)),
         Fired::Busy => Err(Fault::busy()),
+        Fired::Refused(ref obstacles)
+            if !may_pass
+                && let Some(own) = obstacles.iter().find(|it| it.code == Code::Payload) =>
+        {
+            Err(Fault { status: StatusCode::UNPROCESSABLE_ENTITY, problem: own.clone() })
+        }
+        // Other messages name the operator's files and people, which are not the sender's business.
+        refused => {
+            let obstacles = refused.into_run(runner).err().unwrap_or_default();
+            let message = format!(
+                "the run was refused: {}",
+                Vec::from_iter(obstacles.iter().map(|it| it.code.word())).join(", ")
+            );
+            Err(match may_pass {
+                true => try_again(Code::Refused, message),
+                false => Fault::new(
+                    StatusCode::UNPROCESSABLE_ENTITY,
+                    Code::Refused,
+                    message,
+                    SEE_TRIGGERS,
+                ),
+            })
+        }
     }
 }

@@ -5,6 +5,7 @@ mod watcher;
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
 
@@ -24,19 +25,26 @@ const AFTER_A_FAULT: Duration = Duration::from_secs(2);
 /// A journal that cannot be read stays so until someone mends it.
 const AFTER_DAMAGE: Duration = Duration::from_secs(3600);
 
-/// Returns once the node is stopping and has put down every run.
-pub(crate) fn work(service: &Service) {
+/// A rollout keeps its threads at a gate, where any other run is put down. This many do not count as work.
+const MOST_AT_GATES: usize = 64;
+
+/// Drives offered runbooks if `is_local`, and else Runners. Returns once the node is stopping and has
+/// put down every run.
+pub(crate) fn work(service: &Service, is_local: bool) {
     let in_hand = Mutex::new(HashSet::new());
-    let mut may_have_mislaid = false;
+    let (mut may_have_mislaid, at_gates) = (false, &AtomicUsize::new(0));
     thread::scope(|scope| {
         while !service.is_stopping() {
             let known = lock(&in_hand).clone();
-            let taken = match service.settings.workers.saturating_sub(known.len()) {
+            let working =
+                known.len().saturating_sub(at_gates.load(Ordering::Relaxed).min(MOST_AT_GATES));
+            let taken = match service.settings.workers.saturating_sub(working) {
                 _ if may_have_mislaid => service.store().jobs_held().map(|mut jobs| {
-                    jobs.retain(|job| !known.contains(&job.run));
+                    jobs.retain(|job| job.is_local == is_local && !known.contains(&job.run));
                     (jobs, true)
                 }),
                 0 => Ok((Vec::new(), false)),
+                room if is_local => service.store().take_due_here(room),
                 room => service.store().take_due(room),
             };
             may_have_mislaid = taken.is_err();
@@ -45,13 +53,17 @@ pub(crate) fn work(service: &Service) {
                 service.rest(AFTER_A_FAULT);
                 Default::default()
             });
+            if is_local && !jobs.is_empty() {
+                // There is room in the queue for more alerts.
+                service.work.alerts.ring();
+            }
             for job in jobs {
                 lock(&in_hand).insert(job.run.clone());
                 let (in_hand, kept) = (&in_hand, job.clone());
                 let spawned = thread::Builder::new().spawn_scoped(scope, move || {
-                    see_through(service, &job);
+                    see_through(service, &job, at_gates);
                     lock(in_hand).remove(&job.run);
-                    service.work.ring();
+                    service.work.of(is_local).ring();
                 });
                 if let Err(why) = spawned {
                     error!(run = kept.run, error = %why, "cannot start a worker");
@@ -60,7 +72,7 @@ pub(crate) fn work(service: &Service) {
                 }
             }
             if !may_be_more {
-                service.work.answer(POLL);
+                service.work.of(is_local).answer(POLL);
             }
         }
     });
@@ -81,9 +93,9 @@ pub(crate) fn expire_gates(service: &Service) {
     }
 }
 
-fn see_through(service: &Service, job: &Job) {
+fn see_through(service: &Service, job: &Job, at_gates: &AtomicUsize) {
     let run = &job.run;
-    let delay = match catch_unwind(AssertUnwindSafe(|| advance(service, job))) {
+    let delay = match catch_unwind(AssertUnwindSafe(|| advance(service, job, at_gates))) {
         Ok(Ok(report)) => {
             let (state, outcome) = (report.state.map(|state| state.word()), report.outcome.word());
             let (runner, step, reason) = (report.runner, report.step, report.reason);
@@ -114,16 +126,17 @@ fn release(service: &Service, job: &Job, delay: Option<Duration>) {
     }
 }
 
-fn advance(service: &Service, job: &Job) -> Result<Report, Error> {
-    let (policy, mut held) = (service.policy()?, service.runs.take_up(job)?);
+fn advance(service: &Service, job: &Job, at_gates: &AtomicUsize) -> Result<Report, Error> {
+    let runs = if job.is_local { &service.local } else { &service.runs };
+    let (policy, mut held) = (service.policy()?, runs.take_up(job)?);
     let agent = match runner::agent(held.run().start(), service.runs.environment()) {
         Ok(agent) => agent,
         Err(why) => held.refuse(why.to_string()).map(|()| None)?,
     };
-    let mut watcher = Watcher::new(service, &job.run);
+    let mut watcher = Watcher::new(service, &job.run, at_gates);
     let setup = Setup {
         catalog: Some(&service.settings.catalog),
         ..Setup::new(&policy, &mut watcher, agent)
     };
-    service.runs.advance(held, setup)
+    runs.advance(held, setup)
 }

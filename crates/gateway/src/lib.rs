@@ -65,6 +65,8 @@ enum Upstream {
     Mcp(Box<Connection>),
     Http(Box<Api>),
     Git(Repository),
+    /// The supervisor starts these itself.
+    Runbooks,
 }
 
 impl Gateway {
@@ -107,6 +109,11 @@ impl Gateway {
             Upstream::Mcp(connection) => connection.tools().await.map_err(|why| {
                 Problem::new(format!("cannot reach `{}`: {why}", system.name), "check its `mcp`")
             })?,
+            Upstream::Runbooks => {
+                Vec::from_iter(system.runbooks().into_iter().flatten().map(|(name, runbook)| {
+                    Tool::new(name.clone(), runbook.description.clone(), runbook.schema.clone())
+                }))
+            }
             _ => Vec::from_iter(declared.iter().map(|(name, signature)| {
                 Tool::new(name.to_string(), signature.description.clone(), signature.schema())
             })),
@@ -165,11 +172,17 @@ impl Upstream {
                 Self::Http(Api::new(http, &settings, patience, redactor)?.into())
             }
             tools::Upstream::Git(git) => Self::Git(Repository::find(git, folder, patience).await?),
+            tools::Upstream::Runbooks(_) => Self::Runbooks,
         })
     }
 }
 
 impl Route {
+    /// Whether a call is a run of its own.
+    pub fn is_runbook(&self) -> bool {
+        matches!(*self.upstream, Upstream::Runbooks)
+    }
+
     /// Holds `arguments` to the tool's schema, then to the scope's rules.
     pub fn check(&self, arguments: &JsonObject) -> Result<(), String> {
         self.check.judge(arguments).map_err(|why| self.redactor.text(&why))
@@ -199,6 +212,9 @@ impl Route {
             }
             Upstream::Http(api) => api.call(name, arguments, self.risk != Risk::ReadOnly).await,
             Upstream::Git(repository) => Ok(repository.call(name, &arguments).await),
+            Upstream::Runbooks => {
+                Err(CallError::NotMade("only a contained agent can call a runbook".into()))
+            }
         };
         let garbled = || CallError::Lost("its answer could not be redacted".into());
         match reply {

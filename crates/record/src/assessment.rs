@@ -351,6 +351,13 @@ impl ToolUse {
                 .unwrap_or_else(|| format!("add it to a scope in tools/{}.json", system.name));
             return Err(Problem::new(format!("`{}` has no tool `{tool}`", system.name), fix));
         };
+        if let Some(runbook) = system.runbooks().and_then(|all| all.get(tool)) {
+            let fix = format!("write `use: {}` in place of `tool`", runbook.reference);
+            return Err(Problem::new(
+                format!("`{}` is a runbook, which only an agent calls", self.name),
+                fix,
+            ));
+        }
         Ok(Assessment {
             capabilities: [format!("gateway:{}.{name}", system.name).parse()?].into(),
             write: (scope.risk > Risk::ReadOnly)

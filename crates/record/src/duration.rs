@@ -38,6 +38,22 @@ impl Period {
     }
 }
 
+/// Two units at most: `40ms`, `3.2s`, `4m 10s`.
+pub fn span(length: Duration) -> String {
+    let pair = |large, unit, small, subunit| match small {
+        0 => format!("{large}{unit}"),
+        _ => format!("{large}{unit} {small}{subunit}"),
+    };
+    match (length + Duration::from_millis(500)).as_secs() {
+        _ if length.as_millis() < 1000 => format!("{}ms", length.as_millis()),
+        0..10 if length.subsec_millis() >= 100 => format!("{:.1}s", length.as_secs_f64()),
+        s @ 0..60 => format!("{s}s"),
+        s @ 60..3600 => pair(s / 60, "m", s % 60, "s"),
+        s @ 3600..86400 => pair(s / 3600, "h", s % 3600 / 60, "m"),
+        s => pair(s / 86400, "d", s % 86400 / 3600, "h"),
+    }
+}
+
 impl FromStr for Period {
     type Err = Problem;
 

@@ -52,6 +52,20 @@ pub fn read<T: DeserializeOwned>(json: &[u8]) -> Result<T> {
     serde_json::from_slice(json)
 }
 
+/// Laid out for a person, with some characters as escapes.
+pub fn pretty(value: &impl serde::Serialize, is_spelled_out: fn(char) -> bool) -> String {
+    let json = serde_json::to_string_pretty(value).unwrap_or_default();
+    let mut safe = String::with_capacity(json.len() + 1);
+    for c in json.chars().chain(['\n']) {
+        if c == '\n' || !is_spelled_out(c) {
+            safe.push(c);
+        } else {
+            safe.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
+        }
+    }
+    safe
+}
+
 pub fn is_list(json: &Raw) -> bool {
     json.get().starts_with('[')
 }

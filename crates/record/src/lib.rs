@@ -3,6 +3,7 @@
 //! Internal to `runbooks`: nothing here is a stable API.
 #![forbid(unsafe_code)]
 
+pub mod alert;
 mod amendment;
 mod assessment;
 mod capability;
@@ -14,6 +15,7 @@ mod finding;
 pub mod json;
 pub mod limits;
 mod lint;
+pub mod markdown;
 mod mend;
 pub mod password;
 mod pattern;
@@ -34,6 +36,7 @@ pub mod signature;
 mod template;
 pub mod text;
 pub mod tools;
+pub mod trigger;
 mod value;
 
 pub use amendment::{Amendment, Amendments};
@@ -41,7 +44,7 @@ pub use assessment::{Assessment, Draft, Invocation, describe};
 pub use capability::{Allowlist, Capability, Grant, Verdict};
 pub use condition::Condition;
 pub use digest::Digest;
-pub use duration::Period;
+pub use duration::{Period, span};
 pub use finding::{Checked, Finding, Severity};
 pub use mend::{Lacking, with_capabilities};
 pub use pattern::{Matcher, Pattern};
@@ -55,7 +58,7 @@ pub use runbook::*;
 pub use runbooks_command::{Analysis, Interpreter, Knowledge, hole, recipe};
 pub use template::{Name, Part, Template};
 pub use text::file_name;
-pub use value::{Kind, Value, ValueSpec};
+pub use value::{Kind, Value, ValueSpec, assignments};
 
 /// Gives a type with `Display` and `FromStr` the same spelling in JSON.
 macro_rules! serde_as_text {

@@ -2,12 +2,14 @@
 
 mod deny;
 mod groups;
+mod offer;
 mod programs;
 mod service;
 
 use std::collections::BTreeMap;
 
 pub use groups::Group;
+pub use offer::Offer;
 pub use programs::{Program, Secret, Setting};
 pub use service::{Oidc, Service};
 

@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 
 use crate::text::excerpt;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize, thiserror::Error)]
 #[error("{message}; {fix}")]
 pub struct Problem {
     pub code: Code,
@@ -33,6 +33,14 @@ macro_rules! codes {
                 }
             }
 
+            /// As [`Self::named`], for a word that is not ours to keep.
+            fn read(word: &str) -> Self {
+                match word {
+                    $($word => Self::$variant,)*
+                    _ => Self::Refused,
+                }
+            }
+
             pub fn word(self) -> &'static str {
                 match self {
                     $(Self::$variant => $word,)*
@@ -54,10 +62,13 @@ codes! {
     Host "host", InDoubt "in-doubt", InUse "in-use", Invalid "invalid", InvalidName "invalid-name",
     Key "key", Late "late", Limit "limit", Link "link", Listen "listen", Lock "lock",
     Locked "locked", Method "method", MissingFile "missing-file", Model "model",
-    NewerFormat "newer-format", NoApprover "no-approver", NoRoute "no-route",
+    NewerFormat "newer-format", NoApprover "no-approver",
+    NoNode "no-node", NoRoute "no-route",
     NotARunner "not-a-runner", NotFound "not-found", NotImportable "not-importable",
-    NotMarkdown "not-markdown", OutOfTurn "out-of-turn", Output "output", OwnRun "own-run",
-    Parameter "parameter", ParameterMissing "parameter-missing", Policy "policy", Profile "profile",
+    NotMarkdown "not-markdown",
+    NotOffered "not-offered", OutOfTurn "out-of-turn", Output "output", OwnRun "own-run",
+    Parameter "parameter", ParameterMissing "parameter-missing", Payload "payload",
+    Policy "policy", Profile "profile",
     ProgramMissing "program-missing", Receipt "receipt", Refused "refused", Rehearsal "rehearsal",
     Republished "republished", Review "review", ReviewFailed "review-failed", Revoked "revoked",
     Run "run", Sandbox "sandbox", Script "script", Secret "secret", Server "server",
@@ -91,6 +102,12 @@ impl fmt::Display for Code {
 impl Serialize for Code {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.word())
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Code {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer).map(|word| Self::read(&word))
     }
 }
 

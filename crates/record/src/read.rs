@@ -21,7 +21,7 @@ use crate::{
     template,
 };
 
-const FIELDS: [&str; 19] = [
+const FIELDS: [&str; 20] = [
     "schema",
     "publisher",
     "slug",
@@ -30,6 +30,7 @@ const FIELDS: [&str; 19] = [
     "summary",
     "owners",
     "tags",
+    "alerts",
     "draft",
     "upstream",
     "params",
@@ -79,6 +80,7 @@ pub(crate) fn runbook(
         summary: fields.optional("summary", Reader::prose),
         owners: fields.list("owners", owner),
         tags: fields.list("tags", Reader::prose),
+        alerts: fields.list("alerts", Reader::prose),
         draft: fields.flag("draft"),
         upstream: fields.optional("upstream", upstream),
         params: fields

@@ -77,6 +77,9 @@ pub struct Runbook {
     /// Words to find it by.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
+    /// The names of the alerts that it answers, to find it by.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub alerts: Vec<String>,
     /// Nobody has been through it yet, so it is refused by default.
     #[serde(skip_serializing_if = "is_false")]
     pub draft: bool,

@@ -1,10 +1,11 @@
 //! What a registry holds: Runners, the skills and sandboxes that they name, and their governance.
 
 mod amend;
+mod declaration;
 mod derive;
 mod governance;
 mod guide;
-mod read;
+pub(crate) mod read;
 mod sandbox;
 mod schedule;
 mod sight;
@@ -12,6 +13,7 @@ mod sight;
 use std::collections::BTreeMap;
 
 pub use amend::with_review;
+pub use declaration::Declaration;
 pub use governance::{
     Governance, Maturity, ReviewStatus, SecurityReview, UNBOUND_REVIEW, VOID_REVIEW,
 };
@@ -22,12 +24,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::alert::Selector;
 use crate::document::{Content, Fields, Node, Reader};
 use crate::tools::System;
 use crate::{Capability, Digest, Owner, Period, Problem, Reference, Risk, schema};
 
 crate::keywords! {
-    Trigger { Manual = "manual", Schedule = "schedule", Webhook = "webhook" }
+    TriggerKind { Manual = "manual", Schedule = "schedule", Webhook = "webhook", Alert = "alert" }
 }
 
 crate::keywords! {
@@ -36,7 +39,7 @@ crate::keywords! {
     Harness { #[default] Builtin = "builtin", ClaudeCode = "claude-code" }
 }
 
-crate::schema_of_keywords!(Trigger, Harness, Maturity, ReviewStatus);
+crate::schema_of_keywords!(TriggerKind, Harness, Maturity, ReviewStatus);
 
 /// An autonomous agent, declared as data.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -48,7 +51,7 @@ pub struct Runner {
     /// What it does. With no `prompt` and no `runbook`, this is its task.
     pub description: String,
     /// What starts it.
-    pub trigger: Trigger,
+    pub trigger: TriggerKind,
     /// The model's id.
     pub model: String,
     /// Folders of `skills/`.
@@ -86,6 +89,12 @@ pub struct Runner {
     /// How the `webhook` trigger knows its caller.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub webhook: Option<Webhook>,
+    /// The labels of the alerts that the `alert` trigger answers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub alert: Option<Selector>,
+    /// How long after a run the same alert starts no other, such as `30m`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cooldown: Option<Period>,
     /// What it may spend.
     #[serde(default)]
     pub budget: Budget,
@@ -152,9 +161,22 @@ pub struct Bundle {
 }
 
 impl Runner {
-    pub fn governance(&self) -> Governance {
-        let (owners, review) = (self.owners.clone(), self.security_review);
-        Governance { owners, maturity: self.maturity, review }
+    pub fn declaration(&self) -> Declaration {
+        let Self {
+            description,
+            trigger,
+            owners,
+            maturity,
+            security_review,
+            schedule,
+            webhook,
+            alert,
+            cooldown,
+            budget,
+            ..
+        } = self.clone();
+        let governance = Governance { owners, maturity, review: security_review };
+        Declaration { description, trigger, governance, schedule, webhook, alert, cooldown, budget }
     }
 }
 
@@ -203,7 +225,7 @@ fn as_json(node: &Node) -> Value {
 }
 
 /// As [`Fields::required`], with a fix that can be pasted into JSON.
-fn required<'n, T>(
+pub(crate) fn required<'n, T>(
     fields: &mut Fields<'_, 'n>,
     key: &str,
     example: &str,

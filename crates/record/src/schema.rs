@@ -107,11 +107,17 @@ pub(crate) fn pin(generator: &mut SchemaGenerator) -> Schema {
     json_schema!({ "anyOf": [reference, { "type": "object", "properties": properties, "required": ["ref"] }] })
 }
 
-pub(crate) fn params(_: &mut SchemaGenerator) -> Schema {
+pub(crate) fn params(generator: &mut SchemaGenerator) -> Schema {
+    let mut schema = texts(generator);
+    schema.insert("propertyNames".into(), json!({ "pattern": NAME }));
+    schema
+}
+
+/// Names, each with a text or a list of them.
+pub(crate) fn texts(_: &mut SchemaGenerator) -> Schema {
     let text = json!({ "type": "string" });
     json_schema!({
         "type": "object",
-        "propertyNames": { "pattern": NAME },
         "additionalProperties": { "anyOf": [text, { "type": "array", "items": text }] },
     })
 }

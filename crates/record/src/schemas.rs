@@ -29,6 +29,11 @@ pub fn runner() -> Value {
     declaration::<Runner>()
 }
 
+/// The schema of `triggers/<name>.json`.
+pub fn trigger() -> Value {
+    declaration::<crate::trigger::Trigger>()
+}
+
 /// The schema of `sandboxes/<name>.json`.
 pub fn sandbox() -> Value {
     let base = SandboxProfile::built_in();

@@ -60,6 +60,28 @@ pub fn shell_line<S: AsRef<str>>(words: &[S]) -> String {
     words.iter().map(|word| shell_word(word.as_ref())).collect::<Vec<_>>().join(" ")
 }
 
+/// Whether `text` fits a pattern with `*` and `?`, byte by byte. Only the latest `*` is ever retried,
+/// which is enough, and keeps a pattern of many stars from taking exponential time.
+pub(crate) fn glob(pattern: &str, text: &str) -> bool {
+    let (mut pattern, mut text) = (pattern.as_bytes(), text.as_bytes());
+    let mut retry = None;
+    loop {
+        (pattern, text) = match (pattern, text) {
+            ([], []) => return true,
+            ([b'*', rest @ ..], _) => {
+                retry = Some((rest, text));
+                (rest, text)
+            }
+            ([want, rest @ ..], [got, tail @ ..]) if want == got || *want == b'?' => (rest, tail),
+            _ => {
+                let Some((rest, [_, tail @ ..])) = retry else { return false };
+                retry = Some((rest, tail));
+                (rest, tail)
+            }
+        };
+    }
+}
+
 /// The last part of a program's path, or else its name.
 pub fn file_name(program: &str) -> &str {
     program.rsplit('/').next().unwrap_or(program)

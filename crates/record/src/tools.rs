@@ -5,6 +5,7 @@ mod git;
 mod http;
 mod mcp;
 mod rule;
+mod runbooks;
 mod setting;
 mod signature;
 
@@ -15,6 +16,7 @@ pub use git::Git;
 pub use http::{Http, Method, Operation, Paging};
 pub use mcp::Mcp;
 pub use rule::{Bounds, Rule};
+pub use runbooks::Callable;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 pub use setting::{Scheme, Setting, Settings};
@@ -51,6 +53,8 @@ pub enum Upstream {
     Http(Http),
     /// A Git repository.
     Git(Git),
+    /// Runbooks, each under the name of a tool. A call is a run of its own, with its own gates.
+    Runbooks(BTreeMap<String, Callable>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -87,6 +91,7 @@ impl System {
                 "mcp",
                 "http",
                 "git",
+                "runbooks",
                 "timeout",
                 "scopes",
             ];
@@ -107,6 +112,7 @@ impl System {
             // What could not be read has been left out, and would be reported again as absent.
             if !reader.has_errors() {
                 system.check_declared(reader, root.at("scopes"));
+                runbooks::check(&system, reader, root);
             }
             Some(system)
         })
@@ -124,8 +130,13 @@ impl System {
             Upstream::Mcp(Mcp::Url { headers, .. }) | Upstream::Http(Http { headers, .. }) => {
                 Some(headers)
             }
-            Upstream::Git(_) => None,
+            Upstream::Git(_) | Upstream::Runbooks(_) => None,
         }
+    }
+
+    /// By the name of the tool that starts each.
+    pub fn runbooks(&self) -> Option<&BTreeMap<String, Callable>> {
+        if let Upstream::Runbooks(all) = &self.upstream { Some(all) } else { None }
     }
 
     pub fn scope_of(&self, tool: &str) -> Option<(&str, &Scope)> {
@@ -142,6 +153,9 @@ impl System {
             if let Upstream::Http(Http { operations, .. }) = &mut upstream {
                 operations.retain(|name, _| was.tools.contains(name));
                 operations.values_mut().for_each(|operation| operation.description.clear());
+            } else if let Upstream::Runbooks(all) = &mut upstream {
+                all.retain(|name, _| was.tools.contains(name));
+                all.values_mut().for_each(|it| *it = Callable::of(it.reference.clone(), None));
             }
             upstream
         };
@@ -168,6 +182,7 @@ impl System {
             Upstream::Git(Git { repository }) => {
                 repository.clone().unwrap_or_else(|| "the repository that holds the catalog".into())
             }
+            Upstream::Runbooks(_) => "a run of its own".into(),
         }
     }
 
@@ -176,14 +191,14 @@ impl System {
         match &self.upstream {
             Upstream::Mcp(Mcp::Command { command, .. }) => command.first().map(String::as_str),
             Upstream::Git(_) => Some("git"),
-            Upstream::Mcp(Mcp::Url { .. }) | Upstream::Http(_) => None,
+            Upstream::Mcp(Mcp::Url { .. }) | Upstream::Http(_) | Upstream::Runbooks(_) => None,
         }
     }
 
-    /// Its tools, unless only an MCP server can tell them.
+    /// Its tools, unless only an MCP server or a catalog can tell them.
     pub fn declared(&self) -> Option<BTreeMap<&str, Signature>> {
         match &self.upstream {
-            Upstream::Mcp(_) => None,
+            Upstream::Mcp(_) | Upstream::Runbooks(_) => None,
             Upstream::Git(_) => Some(git::tools()),
             Upstream::Http(http) => {
                 Some(http.operations.iter().map(|(name, it)| (&**name, it.signature())).collect())
@@ -227,12 +242,13 @@ fn name(typed: &str, stem: &str) -> Result<String, Problem> {
 }
 
 fn upstream(reader: &mut Reader, root: &Node) -> Option<Upstream> {
-    match ["mcp", "http", "git"].map(|key| root.get(key)) {
-        [Some(node), None, None] => mcp::read(reader, node).map(Upstream::Mcp),
-        [None, Some(node), None] => http::read(reader, node).map(Upstream::Http),
-        [None, None, Some(node)] => git::read(reader, node).map(Upstream::Git),
+    match ["mcp", "http", "git", "runbooks"].map(|key| root.get(key)) {
+        [Some(node), None, None, None] => mcp::read(reader, node).map(Upstream::Mcp),
+        [None, Some(node), None, None] => http::read(reader, node).map(Upstream::Http),
+        [None, None, Some(node), None] => git::read(reader, node).map(Upstream::Git),
+        [None, None, None, Some(node)] => runbooks::read(reader, node).map(Upstream::Runbooks),
         _ => {
-            let message = "a system needs exactly one of `mcp`, `http` and `git`";
+            let message = "a system needs exactly one of `mcp`, `http`, `git` and `runbooks`";
             let fix = r#"give it one, as in `"mcp": {"command": ["jira-mcp"]}`"#;
             reader.error("invalid-value", root, message, fix);
             None

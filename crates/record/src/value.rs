@@ -157,6 +157,36 @@ impl ValueSpec {
     }
 }
 
+/// JSON values as `--param` would give them: a list is its name once for each item.
+pub fn assignments(
+    params: serde_json::Map<String, serde_json::Value>,
+) -> Result<Vec<(String, String)>, Problem> {
+    use serde_json::Value as Json;
+    let mut assignments = Vec::new();
+    for (name, value) in params {
+        let items = match value {
+            Json::Array(items) if items.is_empty() => vec!["[]".into()],
+            Json::Array(items) => items,
+            single => vec![single],
+        };
+        for item in items {
+            let text = match item {
+                Json::String(text) => text,
+                Json::Number(_) | Json::Bool(_) => item.to_string(),
+                _ => {
+                    let message = format!(
+                        "`params.{}` is not text, a number, a boolean or a list of them",
+                        text::excerpt(&name)
+                    );
+                    return Err(Problem::new(message, "give it as one of those, or leave it out"));
+                }
+            };
+            assignments.push((name.clone(), text));
+        }
+    }
+    Ok(assignments)
+}
+
 fn check_size(bytes: usize, items: usize) -> Result<(), Problem> {
     if bytes > limits::VALUE_BYTES {
         Err(Problem::new("the value is past the limit of 1 MiB", "pass it in a file under run.dir"))

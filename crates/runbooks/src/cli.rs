@@ -29,7 +29,7 @@ pub(crate) use history::{ReportLayout, Reporting, Verifying};
 pub(crate) use hook::{HookCommand, Hooking, Stepping};
 pub(crate) use import::Importing;
 pub(crate) use mcp::McpRequest;
-pub(crate) use place::{Place, Reach, Store};
+pub(crate) use place::{Place, Reach, Service, Store};
 pub(crate) use run::{Following, RunRequest, Supervising, Terms};
 pub(crate) use runner::RunnerCommand;
 pub(crate) use serve::Serving;
@@ -65,11 +65,20 @@ pub(crate) enum Command {
 Examples:
   runbooks run std/postgres-drop-stale-replication-slot@1.0.0 --allow cli:psql --param slot=stale
   runbooks run ./runbook.yaml --pause
+  runbooks run replication slot inactive
+  runbooks run std/postgres-idle-transactions@1.0.1 --server https://runbooks.example.com
+
+At a terminal, words or a name with no version offer what matches.
 
 {EXIT_CODES}"))]
     Run {
         #[command(flatten)]
         request: RunRequest,
+        /// More words to search by
+        #[arg(value_name = "WORD")]
+        words: Vec<String>,
+        #[command(flatten)]
+        service: Service,
         #[command(flatten)]
         following: Following,
     },
@@ -96,13 +105,17 @@ Examples:
 
     /// Show the preflight and the routes, with nothing run
     #[command(after_help = "\
-Example:
+Examples:
   runbooks plan std/old-logs-reclaim@1.0.0 --allow cli:find --allow cli:rm --param dir=/var/log/app
+  runbooks plan triggers/stale-slot.json --payload alert.json
 
 Exits 0 if the run would start, and 3 if it would be refused.")]
     Plan {
         #[command(flatten)]
         request: RunRequest,
+        /// For a trigger: what Alertmanager or a webhook would send
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["allow", "params"])]
+        payload: Option<PathBuf>,
         #[command(flatten)]
         format: Format,
     },
@@ -288,7 +301,7 @@ only give P2 is not an error.")]
     #[command(flatten)]
     Catalog(CatalogCommand),
 
-    /// Serve a catalog's site, and run its Runners unattended
+    /// Serve a catalog's site, and run its runbooks and Runners unattended
     #[command(
         after_help = "Examples:\n  runbooks serve --catalog .\n  runbooks serve --catalog . --listen 0.0.0.0:8080 --database postgres://runbooks@db/runbooks"
     )]

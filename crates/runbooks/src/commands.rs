@@ -4,6 +4,7 @@ mod approver;
 mod author;
 mod backup;
 mod browse;
+pub(crate) mod choose;
 mod decide;
 mod diff;
 mod doctor;
@@ -35,17 +36,21 @@ mod usage;
 mod validate;
 mod verify;
 
-use crate::cli::TakingUp;
 use runbooks_runtime::{Environment, Home, Runs};
 use runbooks_supervisor::Answer;
 
 use self::remote::Remote;
-use crate::cli::{Approver, CatalogCommand, Command, RunnerCommand, Store};
+use crate::cli::{Approver, CatalogCommand, Command, RunnerCommand, Store, TakingUp};
 use crate::failure::{Exit, Failure};
 
 pub(crate) fn dispatch(command: Command) -> Result<Exit, Failure> {
     match command {
-        Command::Run { request, following } => run::run(&request, &following),
+        Command::Run { request, words, service, following } => {
+            match Remote::asked(&service).map_err(Failure::refused)? {
+                Some(remote) => remote::run(&remote, request, &words, &following),
+                None => run::run(request, &words, &following),
+            }
+        }
         Command::Resume(TakingUp { run, changed, place, person, following }) => {
             match Remote::named(&place.reach, &place.store).map_err(Failure::refused)? {
                 Some(remote) => remote::resume(&remote, &run, &person, &following),
@@ -62,7 +67,9 @@ pub(crate) fn dispatch(command: Command) -> Result<Exit, Failure> {
             supervise::supervise(&request, &following, &supervising)
         }
         Command::Runner(command) => runners(command),
-        Command::Plan { request, format } => Ok(plan::plan(&request, format)),
+        Command::Plan { request, payload, format } => {
+            plan::plan(&request, payload.as_deref(), format)
+        }
         Command::Test { from: Some(run), store, .. } => rehearse::from_run(&store, &run),
         Command::Test { paths, require_coverage, format, .. } => {
             rehearse::test(&paths, require_coverage, format)

@@ -8,8 +8,7 @@ mod findings;
 pub(crate) mod gate;
 mod items;
 mod live;
-mod markdown;
-pub(crate) mod markdown_report;
+
 pub(crate) mod outline;
 mod page;
 mod signals;
@@ -21,13 +20,14 @@ mod table;
 mod tty;
 
 use std::io::Write;
-use std::time::Duration;
+use std::sync::OnceLock;
 
 pub(crate) use console::Console;
 pub(crate) use findings::Findings;
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, ZonedDateTime};
 pub(crate) use page::{Page, Tone};
+pub(crate) use runbooks_record::span;
 use runbooks_record::text;
 pub(crate) use signals::Signals;
 pub(crate) use signing::Signing;
@@ -37,26 +37,22 @@ use crate::failure::Failure;
 
 /// JSON may be read on a terminal too, so it spells out the characters that serde leaves raw.
 pub(crate) fn print_json(value: &impl serde::Serialize) {
-    print_raw(&json_text(value, text::is_deceptive));
-}
-
-pub(crate) fn json_text(value: &impl serde::Serialize, is_spelled_out: fn(char) -> bool) -> String {
-    let json = serde_json::to_string_pretty(value).unwrap_or_default();
-    let mut safe = String::with_capacity(json.len() + 1);
-    for c in json.chars().chain(['\n']) {
-        if c == '\n' || !is_spelled_out(c) {
-            safe.push(c);
-        } else {
-            safe.extend(c.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")));
-        }
-    }
-    safe
+    print_raw(&runbooks_record::json::pretty(value, text::is_deceptive));
 }
 
 /// A reader that has gone away must not turn into a panic.
 pub(crate) fn print_raw(text: &str) {
     let mut stdout = std::io::stdout();
     let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+}
+
+/// The flags that lead to the service which this command was pointed at.
+pub(crate) static SERVICE_FLAGS: OnceLock<String> = OnceLock::new();
+
+/// A command for a person to type, with those flags before any comment.
+pub(crate) fn at_service(line: &str) -> String {
+    let (command, comment) = line.split_at(line.find("   # ").unwrap_or(line.len()));
+    format!("{command}{}{comment}", SERVICE_FLAGS.get().map_or("", String::as_str))
 }
 
 pub(crate) fn warn(warnings: &[String]) {
@@ -71,22 +67,6 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 
 pub(crate) fn local(at: Timestamp) -> ZonedDateTime {
     at.to_zoned_datetime(TimeZone::system())
-}
-
-/// Two units at most: `40ms`, `3.2s`, `4m 10s`.
-pub(crate) fn span(length: Duration) -> String {
-    let pair = |large, unit, small, subunit| match small {
-        0 => format!("{large}{unit}"),
-        _ => format!("{large}{unit} {small}{subunit}"),
-    };
-    match (length + Duration::from_millis(500)).as_secs() {
-        _ if length.as_millis() < 1000 => format!("{}ms", length.as_millis()),
-        0..10 if length.subsec_millis() >= 100 => format!("{:.1}s", length.as_secs_f64()),
-        s @ 0..60 => format!("{s}s"),
-        s @ 60..3600 => pair(s / 60, "m", s % 60, "s"),
-        s @ 3600..86400 => pair(s / 3600, "h", s % 3600 / 60, "m"),
-        s => pair(s / 86400, "d", s % 86400 / 3600, "h"),
-    }
 }
 
 pub(crate) fn print_failure(Failure { problem, .. }: &Failure) {

@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub use briefing::{opening, task_text};
-pub(crate) use calls::{OutsideCommand, call_ended};
+pub(crate) use calls::{Outside, OutsideCommand, OutsideRunbook, call_ended};
 pub use inbox::Inbox;
 use inbox::{Message, Shared};
 use runbooks_supervisor::{
@@ -61,6 +61,8 @@ enum Asker {
     Gateway(Sender<Result<CallPermit, String>>),
     /// It wants the supervisor to run the command.
     Command(Sender<Result<Observation, String>>),
+    /// It wants the runbook run, and is told whether that succeeded, and how it went.
+    Runbook(Sender<Result<(bool, String), String>>),
 }
 
 impl Desk {
@@ -124,6 +126,11 @@ impl Desk {
     pub fn carry_out(&self, id: String, command: String) -> Result<Observation, String> {
         let call = ToolCall { id, tool: Tool::Shell { command, background: false }, cwd: None };
         self.or_over(self.ask(|reply| Request::Propose(call, Asker::Command(reply)), Duration::MAX))
+    }
+
+    /// Has a call to a runbook judged, and waits until that run has come to rest.
+    pub fn run_runbook(&self, call: ToolCall) -> Result<(bool, String), String> {
+        self.or_over(self.ask(|reply| Request::Propose(call, Asker::Runbook(reply)), Duration::MAX))
     }
 
     /// Whether the agent could finish its step with these values.

@@ -1,6 +1,7 @@
 //! Makes the moves that the supervisor names, and tells it what came of them.
 
 mod agent;
+mod called;
 mod children;
 mod command;
 mod dispatch;
@@ -24,6 +25,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use agent::{Agent, AgentProcess, Harness};
+pub use called::RunbookCall;
 use executor::Executor;
 use notify::Notifier;
 pub use operator::{Doing, ItemNews, Nobody, Notice, Operator};
@@ -33,7 +35,7 @@ use runbooks_sandbox::Guardian;
 use runbooks_store::{Error, Ledger, now, unless_moot};
 use runbooks_supervisor::{Circumstances, Event, Move, Refusal, Run, RunsIn, State};
 
-use crate::desk::{Inbox, Session};
+use crate::desk::{Inbox, Outside, Session};
 use crate::programs::Finder;
 use crate::revocation::Revocations;
 use crate::secrets::Secrets;
@@ -173,8 +175,11 @@ impl<'a> Driver<'a> {
         loop {
             self.follow_agent()?;
             // Before any other move, since its step may be over and its agent still waiting.
-            while let Some(command) = self.session.as_mut().and_then(Session::take_command) {
-                self.carry_out(command)?;
+            while let Some(asked) = self.session.as_mut().and_then(Session::take_outside) {
+                match asked {
+                    Outside::Command(command) => self.carry_out(command)?,
+                    Outside::Runbook(call) => self.call_runbook(call)?,
+                }
             }
             self.tell(Notice::Advanced);
             self.show_agent();

@@ -4,12 +4,17 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use runbooks_store::{Error, Folder, Ledger, Store, create_private};
+use runbooks_supervisor::Start;
 
 const MOST_BYTES: usize = 64 << 20;
 
+pub(crate) fn travels(store: &Store, start: &Start) -> bool {
+    store.file().is_none() && start.is_unattended() && start.asked.offered.is_none()
+}
+
 /// Stores the folder as it is now, if another node may be the next to drive the run.
 pub(crate) fn save(ledger: &Ledger, folder: &Path) -> Result<(), Error> {
-    if ledger.store().file().is_some() || !ledger.run().start().is_unattended() {
+    if !travels(ledger.store(), ledger.run().start()) {
         return Ok(());
     }
     let is_empty = folder.read_dir().is_ok_and(|mut entries| entries.next().is_none());

@@ -68,6 +68,11 @@ impl Home {
         own.lock().map(|()| own).map_err(Error::file("lock", &self.runs))
     }
 
+    /// Tells this home on this host from any other.
+    pub fn machine(&self) -> String {
+        format!("{}:{}", runbooks_store::host(), self.state.display())
+    }
+
     pub fn policy_file(&self) -> PathBuf {
         self.config.join("policy.yaml")
     }

@@ -3,6 +3,7 @@
 //! Internal to `runbooks`: nothing here is a stable API.
 #![forbid(unsafe_code)]
 
+mod account;
 mod confinement;
 mod desk;
 mod driver;
@@ -23,17 +24,21 @@ mod snapshot;
 mod ssh;
 mod standing;
 mod target;
+mod timeline;
 mod variables;
 mod withheld;
 
+pub use account::Account;
 pub use desk::{Desk, Inbox, Stream, opening, task_text};
 pub use driver::{
-    Agent, AgentProcess, Doing, Harness, HeldRun, ItemNews, Nobody, Notice, Operator, Setup,
+    Agent, AgentProcess, Doing, Harness, HeldRun, ItemNews, Nobody, Notice, Operator, RunbookCall,
+    Setup,
 };
 pub use environment::Environment;
 pub use follower::{Adapter, Follower, sandbox_limits};
 pub use home::Home;
 pub use programs::lacking;
-pub use revocation::{Grounds, Scopes};
+pub use revocation::{Grounds, Scopes, offer};
 pub use runs::{Launch, PROFILE, Runs, Undo};
 pub use secrets::{credentials, secret};
+pub use timeline::Timeline;

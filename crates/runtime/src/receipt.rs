@@ -3,6 +3,7 @@
 mod seal;
 mod summary;
 mod verify;
+mod writing;
 
 use std::collections::VecDeque;
 
@@ -16,7 +17,7 @@ pub use verify::{Expected, Signature, Verified};
 
 const FORMAT: u32 = 1;
 /// The most that is written. It is under half of what is read, so that it can be saved as UTF-16.
-pub const WRITTEN_BYTES: usize = 100 << 20;
+const WRITTEN_BYTES: usize = 100 << 20;
 pub const FILE_BYTES: usize = 256 << 20;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -51,7 +52,7 @@ pub struct Flaw {
 
 impl Receipt {
     /// `stored` gives the entries of any run of the family.
-    pub fn of<E: From<Error>>(
+    fn of<E: From<Error>>(
         run: &str,
         mut stored: impl FnMut(&str) -> Result<Vec<Sealed>, E>,
     ) -> Result<Self, E> {

@@ -13,6 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub(crate) use approver::check_decision;
 pub use grounds::Grounds;
+pub use policy::offer;
 pub use registry::Scopes;
 use runbooks_record::{Assessment, Code, Grant, Step};
 use runbooks_store::Error;

@@ -221,7 +221,10 @@ impl Runs {
     pub fn abort(&self, id: &str, by: String, reason: Option<String>) -> Result<Ledger, Error> {
         let (mut ledger, began) = (self.find(id)?, Instant::now());
         let reason = reason.map(|reason| password::masked(&reason).into());
-        ledger.record(&Event::Aborted { by, reason })?;
+        ledger.record(&Event::Aborted { by: by.clone(), reason })?;
+        if ledger.run().mode().proposer.is_contained() {
+            self.store.abort_called(ledger.id(), &by)?;
+        }
         let patience = ABORT_PATIENCE + ledger.run().time_to_stop();
         if ledger.run().mode().owner != Owner::Service {
             self.take_over(ledger.id(), patience)?.map_or(Ok(()), |mut taken| taken.let_go())?;

@@ -8,6 +8,7 @@ use runbooks_record::{Code, Problem, Trust};
 pub(crate) fn upstream(
     entry: &Entry,
     accepted: bool,
+    takes_flags: bool,
     now: Timestamp,
 ) -> (Vec<Problem>, Vec<String>) {
     let (mut obstacles, mut warnings) = (Vec::new(), Vec::new());
@@ -29,7 +30,12 @@ pub(crate) fn upstream(
         if accepted {
             warnings.push(format!("{moved}, and the operator accepted that"));
         } else {
-            let fix = "see whether the procedure still holds, then add `--accept-upstream`";
+            let fix = match takes_flags {
+                true => "see whether the procedure still holds, then add `--accept-upstream`",
+                false => {
+                    "have its author check it against that document, and publish a new version"
+                }
+            };
             obstacles.push(Code::Upstream.because(moved, fix));
         }
     }

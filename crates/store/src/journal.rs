@@ -7,6 +7,7 @@ mod replay;
 pub(crate) use entry::Head;
 pub use entry::{Entry, Sealed};
 pub use replay::{Replay, Replayed};
+use runbooks_record::text;
 use runbooks_supervisor::Run;
 
 use crate::database::{Cell, Sql};
@@ -14,6 +15,8 @@ use crate::{Error, Store};
 
 /// Entries can be megabytes each, so a long journal is read a few at a time.
 const PAGE: i64 = 16;
+
+const WHY_CHARACTERS: usize = 300;
 
 columns!(Sealed { seq, body, hash });
 
@@ -46,7 +49,7 @@ pub(crate) fn append(sql: &mut Sql, batch: &Batch<'_>) -> Result<Appended, Error
     }
     let updated = sql.run(
         "UPDATE runs SET state = $1, step = $2, gate = $3, expires_at = $4, outcome = $5,
-         tokens = $6, wake_at = $7, changed_at = $8, length = $9, head = $10
+         tokens = $6, wake_at = $7, changed_at = $8, length = $9, head = $10, why = $14
          WHERE id = $11 AND length = $12 AND ($13 IS NULL OR holder = $13)",
         cells![
             run.state().word(),
@@ -63,6 +66,7 @@ pub(crate) fn append(sql: &mut Sql, batch: &Batch<'_>) -> Result<Appended, Error
             id,
             first.seq,
             batch.holder,
+            run.why().map(|why| text::excerpt_of(why.trim(), WHY_CHARACTERS)),
         ],
     )?;
     if updated == 0 {
@@ -97,12 +101,14 @@ impl Store {
 }
 
 fn insert_run(sql: &mut Sql, run: &Run, holder: Option<&str>) -> Result<(), Error> {
-    let start = run.start();
+    let (start, offered) = (run.start(), run.start().asked.offered.as_ref());
     let concurrency = start.runner.as_ref().and_then(|bundle| bundle.runner.concurrency);
     let inserted = sql.run(
         "INSERT INTO runs (id, name, reference, content_hash, operator, trigger_kind, concurrency,
-         started_at, changed_at, holder, parent, item, undoes, origin, state, step, outcome, tokens, length, head)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8, $9, $10, $11, $12, $13, '', '', '', 0, 0, '')",
+         started_at, changed_at, holder, parent, item, undoes, origin,
+             trigger_name, alert, caller, machine, pool, state, step, outcome, tokens, length, head)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18,
+                 '', '', '', 0, 0, '')",
         cells![
             &start.run,
             start.name(),
@@ -111,7 +117,11 @@ fn insert_run(sql: &mut Sql, run: &Run, holder: Option<&str>) -> Result<(), Erro
             &start.rules.operator,
             start.trigger.as_ref().map(|trigger| trigger.kind.word()),
             concurrency.map(i64::from),
-            run.started_at(), holder, start.parent.as_ref().map(|parent| &parent.run), start.parent.as_ref().map(|parent| &parent.item), start.undoes.as_ref(), start.origin.as_ref(),
+            run.started_at(), holder, start.parent.as_ref().map(|parent| &parent.run), start.parent.as_ref().map(|parent| &parent.item), start.undoes.as_ref(), start.origin.as_ref(),start.asked.trigger(),
+start.asked.alert.as_ref().map(|alert| text::excerpt_of(&alert.line(), 200)),
+start.asked.caller.as_ref().map(|caller| &caller.run),
+offered.map(|offered| &offered.machine),
+offered.map(|offered| offered.pool.as_deref().unwrap_or_default()),
         ],
     );
     inserted.map(drop)

@@ -27,6 +27,8 @@ pub struct Lease {
 pub struct Job {
     pub run: String,
     pub(crate) delivery: Option<String>,
+    /// It is an offered runbook, which stays on one machine.
+    pub is_local: bool,
 }
 
 impl Lease {
@@ -73,7 +75,7 @@ impl Store {
             std::thread::sleep(Duration::from_millis(50));
         }
         let (lease, node) = (Lease::take(run, folder, patience)?, self.node()?);
-        let job = Job { run: run.into(), delivery: None };
+        let job = Job { run: run.into(), delivery: None, is_local: false };
         self.database.write(|sql| {
             if node::is_held(sql, run)? { Err(taken()) } else { hold(sql, &job, node) }
         })?;

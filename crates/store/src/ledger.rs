@@ -298,7 +298,9 @@ impl Ledger {
             return Ok(Appended::Overtaken);
         }
         // A driver leaves the next wake-up when it lets the run go.
-        if let Some(at) = run.wake_at().filter(|_| holder.is_none()) {
+        if let Some(at) =
+            run.wake_at().filter(|_| holder.is_none() && run.start().asked.offered.is_none())
+        {
             queue::push(sql, self.id(), at)?;
         }
         notices::leave_for(sql, run).map(|()| Appended::Durably)

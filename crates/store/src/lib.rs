@@ -8,6 +8,7 @@
 #[macro_use]
 mod database;
 
+mod alerts;
 mod background;
 mod clock;
 
@@ -21,6 +22,7 @@ mod node;
 mod notices;
 mod people;
 mod queue;
+mod requests;
 mod retention;
 mod runs;
 mod schedules;
@@ -32,6 +34,7 @@ mod triggers;
 use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock};
 
+pub use alerts::{DueAlert, Heard, Hearing};
 pub use background::background;
 pub use clock::{DAY, ago, now, random_word};
 pub use database::Health;
@@ -41,7 +44,7 @@ pub use journal::{Entry, Replay, Replayed, Sealed};
 pub use lease::{Job, Lease};
 pub use ledger::{Ledger, Recovery, unless_moot};
 pub use live::LiveOutput;
-pub use node::host;
+pub use node::{Seat, host};
 pub use notices::{Notice, NoticeKind};
 pub use people::{Role, Session, Token};
 pub use retention::Leftovers;
@@ -49,7 +52,7 @@ pub use runs::{Change, Filter, Status, Waiting};
 pub use schedules::{Adopted, Due};
 pub use statistics::Statistics;
 pub use stops::Stop;
-pub use triggers::{Note, Occasion, TriggerOutcome, TriggerRecord};
+pub use triggers::{Cooldown, Note, Occasion, TriggerOutcome, TriggerRecord};
 
 /// One process's use of a database. Its calls block, and its clones share all that it has.
 #[derive(Clone)]

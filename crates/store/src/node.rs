@@ -26,6 +26,28 @@ pub(crate) struct Node {
     name: Arc<str>,
     /// On SQLite, a lock that keeps a second service out.
     _only: Option<File>,
+    /// Absent unless it serves.
+    seat: Option<Seat>,
+}
+
+/// Which offered runbooks a node takes.
+#[derive(Clone, Debug, Default)]
+pub struct Seat {
+    /// Empty on SQLite, whose runs all belong to its one node.
+    pub machine: String,
+    /// With an empty name for the runs that have no pool.
+    pub pools: Vec<String>,
+}
+
+impl Seat {
+    pub fn takes(&self, pool: Option<&str>) -> bool {
+        self.pools.iter().any(|own| own == pool.unwrap_or_default())
+    }
+
+    /// As SQL matches it, with `LIKE`.
+    pub(crate) fn listed(&self) -> String {
+        if self.pools.is_empty() { String::new() } else { format!(",{},", self.pools.join(",")) }
+    }
 }
 
 pub fn host() -> String {
@@ -34,15 +56,53 @@ pub fn host() -> String {
 
 impl Store {
     /// Makes this process one of the service's nodes, and gives its name.
-    pub fn enlist(&self) -> Result<&str, Error> {
-        self.join(true)
+    pub fn enlist(&self, seat: Seat) -> Result<&str, Error> {
+        self.join(Some(seat))
+    }
+
+    pub fn seat(&self) -> Seat {
+        self.node.get().and_then(|node| node.seat.clone()).unwrap_or_default()
+    }
+
+    /// Tells other nodes that this one takes no more runs.
+    pub fn retire(&self) -> Result<(), Error> {
+        self.database
+            .run("UPDATE nodes SET pools = '' WHERE name = $1", cells![self.node()?])
+            .map(drop)
+    }
+
+    /// False for an offered runbook's run that no live node can take.
+    pub fn is_placed(&self, run: &str) -> Result<bool, Error> {
+        let query =
+            "SELECT NULLIF(pool, ''), machine FROM runs WHERE id = $1 AND machine IS NOT NULL";
+        let place = self.database.row::<(Option<String>, String)>(query, cells![run])?;
+        place.map_or(Ok(true), |(pool, machine)| self.has_node(pool.as_deref(), Some(&machine)))
+    }
+
+    /// Whether a live node takes the runs of `pool`, on `machine` or on any. On SQLite only the
+    /// node itself can tell.
+    pub fn has_node(&self, pool: Option<&str>, machine: Option<&str>) -> Result<bool, Error> {
+        if !self.database.is_shared() {
+            return Ok(self
+                .node
+                .get()
+                .and_then(|node| node.seat.as_ref())
+                .is_none_or(|seat| seat.takes(pool)));
+        }
+        let query = format!(
+            "SELECT name FROM nodes WHERE heard_at > {NOW} - $1 AND pools LIKE '%,' || $2 || ',%'
+             AND ($3 IS NULL OR machine = $3) LIMIT 1"
+        );
+        let cells = cells![SILENCE.as_micros() as i64, pool.unwrap_or_default(), machine];
+        Ok(self.database.row::<String>(&query, cells)?.is_some())
     }
 
     pub fn node(&self) -> Result<&str, Error> {
-        self.node.get().map_or_else(|| self.join(false), |node| Ok(&node.name))
+        self.node.get().map_or_else(|| self.join(None), |node| Ok(&node.name))
     }
 
-    fn join(&self, serves: bool) -> Result<&str, Error> {
+    fn join(&self, seat: Option<Seat>) -> Result<&str, Error> {
+        let serves = seat.is_some();
         let name: Arc<str> = format!("{}-{}", host(), random_word(8)?).into();
         let only = self.file().filter(|_| serves).map(|file| {
             let path = file.with_extension("serve-lock");
@@ -60,7 +120,12 @@ impl Store {
             );
             self.database.write(|sql| {
                 sql.run(&forget, cells![crate::DAY.as_micros() as i64])?;
-                beat(sql, &name, serves)
+                beat(sql, &name, serves)?;
+                let (sit, seat) = (
+                    "UPDATE nodes SET machine = $2, pools = $3 WHERE name = $1",
+                    seat.clone().unwrap_or_default(),
+                );
+                sql.run(sit, cells![&*name, &seat.machine, seat.listed()])
             })?;
             self.database.note_written();
             let (database, life) = (self.database.clone(), Arc::downgrade(&name));
@@ -68,7 +133,7 @@ impl Store {
                 std::thread::Builder::new().spawn(move || keep_beating(&database, &life, serves));
             beating.map_err(Error::journal)?;
         }
-        let node = Node { name, _only: only.transpose()? };
+        let node = Node { name, _only: only.transpose()?, seat };
         Ok(&self.node.get_or_init(|| node).name)
     }
 
@@ -90,6 +155,16 @@ fn beat(sql: &mut Sql, name: &str, serves: bool) -> Result<(), Error> {
     );
     sql.run(&upsert, cells![name])?;
     let silence = (sql.age() >= SETTLING).then_some(SILENCE);
+    if serves && silence.is_some() {
+        // No delivery brings back an offered runbook whose node has died.
+        let free = format!(
+            "UPDATE runs SET holder = NULL WHERE id IN (SELECT id FROM runs
+             WHERE wake_at IS NOT NULL AND machine IS NOT NULL AND holder IS NOT NULL
+               AND holder NOT IN (SELECT name FROM nodes WHERE heard_at > {NOW} - $1)
+             FOR NO KEY UPDATE SKIP LOCKED)"
+        );
+        sql.run(&free, cells![SILENCE.as_micros() as i64])?;
+    }
     sql.deliveries().filter(|_| serves).map_or(Ok(()), |deliveries| deliveries.beat(name, silence))
 }
 

@@ -17,7 +17,7 @@ const DUE: &str = "SELECT id, kind, runner, run, attempts + 1 FROM notices WHERE
     ORDER BY due_at LIMIT $2";
 
 runbooks_record::keywords! {
-    NoticeKind { Gate = "gate", Doubt = "doubt", Failure = "failure", Overdue = "overdue", Broken = "broken" }
+    NoticeKind { Gate = "gate", Doubt = "doubt", Failure = "failure", Overdue = "overdue", Broken = "broken", Alert = "alert" }
 }
 
 #[derive(Debug)]
@@ -66,6 +66,12 @@ pub(crate) fn leave_for(sql: &mut Sql, run: &Run) -> Result<(), Error> {
     };
     let id = format!("{}/{occasion}", run.start().run);
     leave(sql, &id, kind, &run.start().name(), Some(run)).map(drop)
+}
+
+/// One for each trigger or Runner in a quarter of an hour, however many alerts it could not answer.
+pub(crate) fn leave_for_alert(sql: &mut Sql, name: &str) -> Result<(), Error> {
+    let id = format!("alert:{name}/{}", now().wall.as_second() / 900);
+    leave(sql, &id, NoticeKind::Alert, name, None).map(drop)
 }
 
 impl Store {

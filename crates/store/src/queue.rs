@@ -2,13 +2,14 @@
 //!
 //! On SQLite there is one node, and the status rows are the queue. On PostgreSQL each wake-up is
 //! also a delivery, which is made again if the node that took it dies.
+//! An offered runbook has only one machine to go to, so its status row is its queue on both.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 
 use crate::clock::after;
-use crate::database::Sql;
+use crate::database::{Columns, Sql};
 use crate::{Error, Job, Store, lease, node, now};
 
 /// Taken by whoever counts a Runner's runs in hand.
@@ -18,14 +19,22 @@ const HELD: Duration = Duration::from_secs(5);
 /// When to look again at a run that its Runner has no room for. One that ends wakes it sooner.
 const CROWDED: Duration = Duration::from_secs(30);
 
-columns!(Job { run, delivery });
+columns!(Job, |row| {
+    let (run, delivery, machine): (_, _, Option<String>) = Columns::take(row)?;
+    Ok(Job { run, delivery, is_local: machine.is_some() })
+});
+
+/// The offered runbooks that are due at `$1`, for the machine `$2` and the pools `$3`.
+const DUE_HERE: &str =
+    "FROM runs WHERE wake_at <= $1 AND holder IS NULL AND (put_off IS NULL OR put_off <= $1)
+    AND (machine = $2 OR ($2 = '' AND machine IS NOT NULL)) AND $3 LIKE '%,' || pool || ',%'";
 
 impl Store {
-    /// Claims up to `most` runs that are due. Also says whether there may be more.
+    /// Claims up to `most` Runners' runs that are due. Also says whether there may be more.
     pub fn take_due(&self, most: usize) -> Result<(Vec<Job>, bool), Error> {
         let node = self.node()?;
         self.database.write(|sql| {
-            let query = "SELECT id, NULL FROM runs WHERE wake_at <= $1 AND holder IS NULL
+            let query = "SELECT id, NULL FROM runs WHERE wake_at <= $1 AND holder IS NULL AND machine IS NULL
                 AND (put_off IS NULL OR put_off <= $1) ORDER BY wake_at LIMIT $2";
             let mut due = match sql.deliveries() {
                 Some(deliveries) => deliveries.take(node, most)?,
@@ -37,7 +46,7 @@ impl Store {
                 sql.exclude(COUNTING)?;
             }
             let (mut taken, is_full) = (Vec::new(), due.len() >= most);
-            for job in due.into_iter().map(|(run, delivery)| Job { run, delivery }) {
+            for job in due.into_iter().map(|(run, delivery)| Job { run, delivery, is_local: false }) {
                 match claim(sql, node, &job)? {
                     true => taken.push(job),
                     false => acknowledge(sql, node, &job)?,
@@ -47,9 +56,37 @@ impl Store {
         })
     }
 
+    /// As [`Self::take_due`], for the offered runbooks of this node's machine and pools.
+    pub fn take_due_here(&self, most: usize) -> Result<(Vec<Job>, bool), Error> {
+        if self.due_here()? == 0 {
+            return Ok((Vec::new(), false));
+        }
+        let (node, seat) = (self.node()?, self.seat());
+        let claim = format!(
+            "UPDATE runs SET holder = $4, job = NULL, put_off = NULL
+             WHERE id IN (SELECT id {DUE_HERE} ORDER BY wake_at LIMIT $5) AND holder IS NULL
+             RETURNING id, job, machine"
+        );
+        let jobs: Vec<Job> = self.database.write(|sql| {
+            sql.exclude(&format!("runbooks/{}", seat.machine))?;
+            sql.rows(&claim, cells![now().wall, &seat.machine, seat.listed(), node, most as i64])
+        })?;
+        let is_full = jobs.len() >= most;
+        Ok((jobs, is_full))
+    }
+
+    /// How many of those are waiting for a worker.
+    pub fn due_here(&self) -> Result<u64, Error> {
+        let (query, seat) = (format!("SELECT COUNT(*) {DUE_HERE}"), self.seat());
+        Ok(self
+            .database
+            .row(&query, cells![now().wall, &seat.machine, seat.listed()])?
+            .unwrap_or(0))
+    }
+
     /// All that this node has claimed, even by a [`Self::take_due`] whose commit went unconfirmed.
     pub fn jobs_held(&self) -> Result<Vec<Job>, Error> {
-        let query = "SELECT id, job FROM runs WHERE wake_at IS NOT NULL AND holder = $1";
+        let query = "SELECT id, job, machine FROM runs WHERE wake_at IS NOT NULL AND holder = $1";
         self.database.rows(query, cells![self.node()?])
     }
 
@@ -57,6 +94,11 @@ impl Store {
     pub fn release(&self, job: &Job, delay: Option<Duration>) -> Result<(), Error> {
         let node = self.node()?;
         self.database.write(|sql| {
+            if job.is_local {
+                let update =
+                    "UPDATE runs SET holder = NULL, put_off = $3 WHERE id = $1 AND holder = $2";
+                return sql.run(update, cells![&job.run, node, delay.map(after)]).map(drop);
+            }
             // So that no run is put off for lack of the room that this is making.
             if needs(sql, &job.run)?.is_some_and(|(_, concurrency, _)| concurrency.is_some()) {
                 sql.exclude(COUNTING)?;

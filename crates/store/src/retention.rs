@@ -2,13 +2,14 @@
 
 use jiff::Timestamp;
 
-use crate::{DAY, Error, Store, ago};
+use crate::{DAY, Error, Store, ago, now};
 
 const BATCH: i64 = 50;
 
 /// Rows that belong to no run.
 #[derive(Clone, Copy)]
 pub enum Leftovers {
+    /// With the alerts that no trigger wanted.
     RejectedTriggers,
     Triggers,
     Notices,
@@ -41,7 +42,9 @@ impl Store {
                 }
             }
             for run in &runs {
-                for table in ["entries", "locks", "folders", "live_output", "notices", "triggers"] {
+                for table in
+                    ["entries", "locks", "folders", "live_output", "notices", "triggers", "alerts"]
+                {
                     sql.run(&format!("DELETE FROM {table} WHERE run = $1"), cells![run])?;
                 }
                 sql.run("DELETE FROM runs WHERE id = $1", cells![run])?;
@@ -50,10 +53,23 @@ impl Store {
         })
     }
 
+    /// Forgets the cooldowns and requests that are over, and the alerts that resolved `before`.
+    pub fn remove_expired(&self, before: Timestamp) -> Result<(), Error> {
+        self.database.write(|sql| {
+            sql.exclude(crate::alerts::HEARING)?;
+            sql.run("DELETE FROM cooldowns WHERE ends_at < $1", cells![now().wall])?;
+            sql.run("DELETE FROM requests WHERE expires_at < $1", cells![ago(DAY)])?;
+            let idle = "DELETE FROM alerts WHERE changed_at < $1 AND due_at IS NULL AND (pool IS NULL OR run IS NULL)";
+            sql.run(idle, cells![before]).map(drop)
+        })
+    }
+
     /// Gives how many it removed.
     pub fn remove(&self, which: Leftovers, before: Timestamp) -> Result<u64, Error> {
         let (table, is_old) = match which {
-            Leftovers::RejectedTriggers => ("triggers", "fired_at < $1 AND outcome = 'rejected'"),
+            Leftovers::RejectedTriggers => {
+                ("triggers", "fired_at < $1 AND outcome IN ('rejected', 'unmatched')")
+            }
             Leftovers::Triggers => ("triggers", "fired_at < $1"),
             Leftovers::Notices => ("notices", "created_at < $1"),
         };

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use runbooks_record::Digest;
-use runbooks_record::runner::Trigger;
+use runbooks_record::runner::TriggerKind;
 use runbooks_supervisor::State;
 use runbooks_supervisor::report::Outcome;
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,7 @@ pub struct Status {
     pub reference: String,
     pub runner: Option<String>,
     /// Absent unless the service started it.
-    pub trigger: Option<Trigger>,
+    pub trigger: Option<TriggerKind>,
     pub state: State,
     pub step: String,
     pub gate: Option<Digest>,
@@ -39,6 +39,18 @@ pub struct Status {
     pub item: Option<String>,
     /// The run whose writes it undoes.
     pub undoes: Option<String>,
+    /// Why it has ended or stopped, or what its terminal says.
+    #[serde(default)]
+    pub why: Option<String>,
+    /// The file in `triggers/` that started it.
+    #[serde(default)]
+    pub trigger_name: Option<String>,
+    /// The alert that did, with its labels.
+    #[serde(default)]
+    pub alert: Option<String>,
+    /// The run whose agent did.
+    #[serde(default)]
+    pub caller: Option<String>,
 }
 
 impl Status {
@@ -60,7 +72,19 @@ pub struct Filter<'a> {
     pub open: bool,
     /// Only runs in which something awaits a person.
     pub gated: bool,
+    /// A Runner's name, or a trigger's.
     pub runner: Option<&'a str>,
+    /// `publisher/slug`, or a pinned reference.
+    pub runbook: Option<&'a str>,
+    /// Only runs that have ended so.
+    pub outcome: Option<Outcome>,
+    /// Who started it.
+    pub operator: Option<&'a str>,
+    /// When it started: at or after the one, and before the other.
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+    /// Only the runs that this one's agent started.
+    pub caller: Option<&'a str>,
     /// Only this run's children.
     pub parent: Option<&'a str>,
     /// Otherwise a child is listed only if it is asked for, or needs a person apart from its parent.
@@ -87,7 +111,11 @@ columns!(Status {
     changed_at,
     parent,
     item,
-    undoes
+    undoes,
+    why,
+    trigger_name,
+    alert,
+    caller
 });
 
 /// That a run's journal had this length at this time.
@@ -127,7 +155,7 @@ impl Store {
             "SELECT id, reference, CASE WHEN name NOT LIKE '%/%' THEN name END, trigger_kind, state,
              step, gate, expires_at, outcome, operator,
              tokens, length, started_at, changed_at,
-                    parent, item, undoes
+                    parent, item, undoes, why, trigger_name, alert, caller
              FROM runs WHERE TRUE",
         );
         let mut values = Vec::<Cell<'_>>::new();
@@ -147,15 +175,28 @@ impl Store {
             false if filter.gated || state != filter.state => query += &format!(" AND {APART}"),
             false => query += " AND parent IS NULL",
         }
-        let equal = [
-            ("id", filter.run),
-            ("parent", filter.parent),
-            ("state", state.map(State::word)),
-            ("name", filter.runner),
+        if filter.outcome.is_some() {
+            query += " AND state = 'ended'";
+        }
+        let runbook_name =
+            filter.runbook.map(|typed| typed.split_once('@').map_or(typed, |(name, _)| name));
+        let texts = [
+            ("id = $", filter.run),
+            ("parent = $", filter.parent),
+            ("caller = $", filter.caller),
+            ("state = $", state.map(State::word)),
+            ("outcome = $", filter.outcome.map(Outcome::word)),
+            ("operator = $", filter.operator),
+            ("(name = $ OR trigger_name = $)", filter.runner),
+            ("name = $", runbook_name),
+            ("reference = $", filter.runbook.filter(|typed| typed.contains('@'))),
         ];
-        for (column, value) in equal.into_iter().filter(|(_, value)| value.is_some()) {
-            values.push(value.into());
-            query += &format!(" AND {column} = ${}", values.len());
+        let times = [("started_at >= $", filter.since), ("started_at < $", filter.until)];
+        let texts = texts.into_iter().filter_map(|(test, value)| Some((test, Cell::from(value?))));
+        let times = times.into_iter().filter_map(|(test, value)| Some((test, Cell::from(value?))));
+        for (test, value) in texts.chain(times) {
+            values.push(value);
+            query += &format!(" AND {}", test.replace('$', &format!("${}", values.len())));
         }
         if let Some((at, id)) = filter.after {
             values.extend([at.into(), id.into()]);
@@ -206,19 +247,26 @@ impl Store {
         self.database.rows(&query, cells![due, run, most])
     }
 
-    /// The Runners that have run, or been stopped.
+    /// The Runners that have run, and whatever has been stopped.
     pub fn runner_names(&self) -> Result<Vec<String>, Error> {
         let query = "SELECT DISTINCT name FROM runs WHERE name NOT LIKE '%/%'
             UNION SELECT name FROM stopped_runners";
         self.database.rows(query, &[])
     }
 
-    /// When the latest successful run of `name` started.
+    /// When the latest successful run of a Runner, a trigger or a runbook started.
     pub fn last_success(&self, name: &str) -> Result<Option<Timestamp>, Error> {
-        let query =
-            "SELECT started_at FROM runs WHERE name = $1 AND outcome = 'success' AND origin IS NULL
-            ORDER BY started_at DESC LIMIT 1";
-        self.database.row(query, cells![name])
+        let latest = |column| {
+            let query = format!(
+                "SELECT started_at FROM runs WHERE {column} = $1 AND outcome = 'success' AND origin IS NULL
+                 ORDER BY started_at DESC LIMIT 1"
+            );
+            self.database.row(&query, cells![name])
+        };
+        match latest("name")? {
+            None if !name.contains('/') => latest("trigger_name"),
+            found => Ok(found),
+        }
     }
 
     /// The latest few runs of `name` that changed after this time, children apart.
@@ -229,7 +277,7 @@ impl Store {
 
     /// One of the service's runs of `name` that is going on. One that a failure has interrupted is not.
     pub fn unfinished(&self, name: &str) -> Result<Option<String>, Error> {
-        let query = "SELECT id FROM runs WHERE state <> 'ended' AND name = $1
+        let query = "SELECT id FROM runs WHERE state <> 'ended' AND (name = $1 OR trigger_name = $1)
             AND trigger_kind IS NOT NULL AND (state <> 'interrupted' OR wake_at IS NOT NULL) LIMIT 1";
         self.database.row(query, cells![name])
     }

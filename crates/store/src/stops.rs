@@ -5,7 +5,7 @@ use runbooks_record::password;
 use runbooks_supervisor::Event;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Filter, Store, now};
+use crate::{Error, Filter, Status, Store, now};
 
 /// Why a Runner starts no runs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -18,7 +18,7 @@ pub struct Stop {
 columns!(Stop { by, reason, at });
 
 impl Store {
-    /// Keeps a Runner from starting, and aborts its runs, which ends their tokens. Gives those runs.
+    /// Keeps a Runner or a trigger from starting, and aborts its runs, which ends their tokens. Gives those runs.
     pub fn stop_runner(
         &self,
         name: &str,
@@ -33,9 +33,35 @@ impl Store {
         // Those that hold tokens are the oldest that are running, and the rest cannot start.
         open.sort_by_key(|status| (status.state, status.started_at));
         let why = reason.map(|why| format!(": {why}")).unwrap_or_default();
-        let event =
-            Event::Aborted { by: by.into(), reason: Some(format!("its Runner was stopped{why}")) };
-        open.into_iter().map(|status| self.tell(&status.run, &event).map(|_| status.run)).collect()
+        let (mut aborted, reason) = (Vec::new(), format!("`{name}` was stopped{why}"));
+        for Status { run, runner, .. } in open {
+            let reason = if runner.is_some() {
+                format!("its Runner was stopped{why}")
+            } else {
+                reason.clone()
+            };
+            self.tell(&run, &Event::Aborted { by: by.into(), reason: Some(reason) })?;
+            aborted.push(run);
+        }
+        // A Runner's run may be over, and a runbook that it started not.
+        let query = "SELECT id FROM runs called WHERE state <> 'ended' AND origin IS NULL AND caller IS NOT NULL
+            AND (SELECT name FROM runs WHERE id = called.caller) = $1";
+        let reason = Some(format!("the Runner that started it was stopped{why}"));
+        for run in self.database.rows::<String>(query, cells![name])? {
+            self.tell(&run, &Event::Aborted { by: by.into(), reason: reason.clone() })?;
+            aborted.push(run);
+        }
+        Ok(aborted)
+    }
+
+    /// Aborts the runs that the agent of `caller` has started.
+    pub fn abort_called(&self, caller: &str, by: &str) -> Result<(), Error> {
+        let query = "SELECT id FROM runs WHERE caller = $1 AND state <> 'ended' AND origin IS NULL";
+        let reason = Some(format!("run {caller}, which started it, has been ended"));
+        for run in self.database.rows::<String>(query, cells![caller])? {
+            self.tell(&run, &Event::Aborted { by: by.into(), reason: reason.clone() })?;
+        }
+        Ok(())
     }
 
     /// False if it was not stopped.

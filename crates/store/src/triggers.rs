@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use runbooks_record::Digest;
-use runbooks_record::runner::Trigger;
+use runbooks_record::runner::TriggerKind;
 use runbooks_supervisor::Start;
 use serde::Serialize;
 
+use crate::clock::after;
 use crate::database::Sql;
 use crate::schedules::Due;
-use crate::{Error, Store, ago, now, random_word};
+use crate::{DueAlert, Error, Store, ago, now, random_word};
 
 runbooks_record::keywords! {
     TriggerOutcome {
@@ -20,8 +21,13 @@ runbooks_record::keywords! {
         /// The preflight said no.
         Refused = "refused",
         Busy = "busy",
-        /// A schedule was due while its Runner's last run was going on, or a webhook was a ping.
+        /// Its last run was going on or is too recent, or a webhook was a ping.
         Skipped = "skipped",
+        /// No trigger wants the alert.
+        Unmatched = "unmatched",
+        /// The alert is kept until it can start its run, or resolves.
+        Waiting = "waiting",
+        Resolved = "resolved",
         /// A schedule was due while no node was up.
         Missed = "missed",
         /// A request that was never shown to come from the holder of the secret.
@@ -33,13 +39,15 @@ runbooks_record::keywords! {
 pub struct TriggerRecord {
     /// Given as `after`, it lists the older ones.
     pub id: String,
-    /// Absent if the request named no declared Runner.
+    /// A Runner, a trigger or a runbook. Absent if the request named none that there is.
     pub runner: Option<String>,
-    pub kind: Trigger,
+    pub kind: TriggerKind,
     pub by: String,
     pub outcome: TriggerOutcome,
     pub run: Option<String>,
     pub detail: Option<String>,
+    /// Its name, with its labels unless it stands for many.
+    pub alert: Option<String>,
     /// How many alike it stands for.
     pub times: u64,
     pub at: Timestamp,
@@ -50,19 +58,30 @@ pub struct TriggerRecord {
 pub struct Note {
     /// Empty unless it is declared, so that no stranger chooses what is stored.
     pub runner: String,
-    pub kind: Trigger,
+    pub kind: TriggerKind,
     pub by: String,
     pub outcome: TriggerOutcome,
     pub run: Option<String>,
     pub detail: Option<String>,
+    pub alert: Option<String>,
 }
 
 columns!(TriggerOutcome as text);
-columns!(TriggerRecord { id, runner, kind, by, outcome, run, detail, times, at });
+columns!(TriggerRecord { id, runner, kind, by, outcome, run, detail, alert, times, at });
+
+impl TriggerOutcome {
+    /// A run was called for, and has not started.
+    pub fn is_hindrance(self) -> bool {
+        matches!(self, Self::Refused | Self::Waiting | Self::Missed)
+    }
+}
 
 impl Note {
     /// Adds it to its like of this minute, if there is one.
-    fn fold(&self, sql: &mut Sql, times: i64) -> Result<(), Error> {
+    pub(crate) fn fold(&self, sql: &mut Sql, times: i64) -> Result<(), Error> {
+        if self.alert.is_some() && self.outcome.is_hindrance() {
+            crate::notices::leave_for_alert(sql, &self.runner)?;
+        }
         let like = Digest::of_json(&serde_json::json!([self, now().wall.as_second() / 60]));
         self.store(sql, Some(like.hex()), times).map(drop)
     }
@@ -72,8 +91,8 @@ impl Note {
         let at = now().wall;
         let stored = sql.run(
             "INSERT INTO triggers
-             (id, runner, kind, fired_by, occasion, outcome, run, detail, times, fired_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (runner, occasion)
+             (id, runner, kind, fired_by, occasion, outcome, run, detail, times, fired_at, alert)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT (runner, occasion)
              DO UPDATE SET times = triggers.times + $9 WHERE triggers.outcome <> 'started'",
             cells![
                 format!("{:017}{}", at.as_microsecond(), random_word(6)?),
@@ -86,6 +105,7 @@ impl Note {
                 self.detail.as_deref(),
                 times,
                 at,
+                self.alert.as_deref(),
             ],
         );
         Ok(stored? > 0)
@@ -93,7 +113,7 @@ impl Note {
 }
 
 /// Hashed, since a sender chooses its length.
-fn keyed(kind: Trigger, key: &str) -> String {
+fn keyed(kind: TriggerKind, key: &str) -> String {
     format!("{kind}/{}", Digest::of(key).hex())
 }
 
@@ -113,24 +133,75 @@ pub enum Occasion<'a> {
     Key(&'a str),
     /// With the earlier times that were missed, and how many.
     Due(Due<'a>, Option<(&'a Note, i64)>),
+    Alert(&'a DueAlert),
+}
+
+/// How long a run keeps another for the same subject from starting.
+#[derive(Clone, Copy)]
+pub struct Cooldown {
+    pub subject: Digest,
+    pub length: Duration,
+}
+
+impl Cooldown {
+    /// One that has been shortened since it began is held to its new length.
+    fn ends_at(self, sql: &mut Sql, name: &str) -> Result<Option<Timestamp>, Error> {
+        let query =
+            "SELECT began_at FROM cooldowns WHERE name = $1 AND subject = $2 AND began_at > $3";
+        let began: Option<Timestamp> =
+            sql.row(query, cells![name, self.subject.hex(), ago(self.length)])?;
+        Ok(began.map(|at| at.checked_add(self.length).unwrap_or(Timestamp::MAX)))
+    }
+
+    fn begin(self, sql: &mut Sql, name: &str) -> Result<(), Error> {
+        let upsert =
+            "INSERT INTO cooldowns (name, subject, began_at, ends_at) VALUES ($1, $2, $3, $4)
+            ON CONFLICT (name, subject) DO UPDATE SET began_at = $3, ends_at = $4";
+        sql.run(upsert, cells![name, self.subject.hex(), now().wall, after(self.length)]).map(drop)
+    }
 }
 
 impl Store {
-    /// Begins a run for a worker to drive, together with its `note`. False if its occasion is taken.
+    /// Begins a run for a worker to drive, together with its `note`. False if its occasion is taken,
+    /// or a `cooldown` has begun meanwhile.
     pub fn enqueue(
         &self,
         start: Start,
         note: &Note,
         occasion: Occasion<'_>,
+        cooldown: Option<Cooldown>,
     ) -> Result<bool, Error> {
-        let created = self.create(start, None, |sql| match occasion {
-            Occasion::Any => note.store(sql, None, 1),
-            Occasion::Key(key) => note.store(sql, Some(keyed(note.kind, key)), 1),
-            Occasion::Due(due, missed) => {
-                Ok(claim(sql, &due, missed)? && note.store(sql, None, 1)?)
+        let run = start.run.clone();
+        let created = self.create(start, None, |sql| {
+            if let Some(cooldown) = &cooldown {
+                sql.exclude(&format!("runbooks/{}/{}", note.runner, cooldown.subject))?;
+                if cooldown.ends_at(sql, &note.runner)?.is_some() {
+                    return Ok(false);
+                }
             }
+            let is_ours = match occasion {
+                Occasion::Any => note.store(sql, None, 1)?,
+                Occasion::Key(key) => note.store(sql, Some(keyed(note.kind, key)), 1)?,
+                Occasion::Due(due, missed) => {
+                    claim(sql, &due, missed)? && note.store(sql, None, 1)?
+                }
+                Occasion::Alert(due) => due.answer(sql, &run)? && note.store(sql, None, 1)?,
+            };
+            cooldown
+                .filter(|_| is_ours)
+                .map_or(Ok(()), |it| it.begin(sql, &note.runner))
+                .map(|()| is_ours)
         });
         Ok(created?.is_some())
+    }
+
+    /// When the cooldown that is in force ends.
+    pub fn cooling_until(
+        &self,
+        name: &str,
+        cooldown: Cooldown,
+    ) -> Result<Option<Timestamp>, Error> {
+        self.database.read(|sql| cooldown.ends_at(sql, name))
     }
 
     /// Records triggers that started nothing. False if another node has seen to a time that was due.
@@ -149,7 +220,7 @@ impl Store {
     pub fn run_of_key(
         &self,
         runner: &str,
-        kind: Trigger,
+        kind: TriggerKind,
         key: &str,
     ) -> Result<Option<String>, Error> {
         let query = "SELECT run FROM triggers WHERE runner = $1 AND occasion = $2";
@@ -160,7 +231,7 @@ impl Store {
     pub fn release_key(
         &self,
         runner: &str,
-        kind: Trigger,
+        kind: TriggerKind,
         key: &str,
         age: Duration,
     ) -> Result<(), Error> {
@@ -176,7 +247,7 @@ impl Store {
         limit: u32,
     ) -> Result<Vec<TriggerRecord>, Error> {
         let query = format!(
-            "SELECT id, NULLIF(runner, ''), kind, fired_by, outcome, run, detail, times, fired_at
+            "SELECT id, NULLIF(runner, ''), kind, fired_by, outcome, run, detail, alert, times, fired_at
              FROM triggers WHERE id < $1 AND {} ORDER BY id DESC LIMIT $2",
             if runner.is_some() { "runner = $3" } else { "$3 IS NULL" }
         );

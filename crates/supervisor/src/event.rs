@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use runbooks_record::{Amendments, Assessment, Digest, keywords};
 use serde::{Deserialize, Serialize};
 
@@ -68,6 +69,15 @@ pub enum Event {
         /// The start of what it gave, if it worked.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         result: Option<String>,
+    },
+    /// The agent's call to a runbook is this run, which may have yet to begin.
+    RunbookCalled {
+        id: String,
+        run: String,
+    },
+    /// The alert that started the run has resolved or, with no time, fires again.
+    AlertChanged {
+        resolved_at: Option<Timestamp>,
     },
     /// More of what a Runner's agent has printed. It changes nothing, and may follow the run's end.
     Said {
@@ -151,6 +161,7 @@ keywords! {
         Paused = "paused",
         AgentLeft = "agent_left",
         ParentStopped = "parent_stopped",
+CalledStopped = "called_stopped",
 /// It died without a word; whoever noticed recorded this.
         ExecutorLost = "executor_lost",
 JournalFailed = "journal_failed",
@@ -165,6 +176,9 @@ impl Cause {
             Self::Paused => "the operator stopped it at a prompt",
             Self::AgentLeft => "its agent left before a terminal",
             Self::ParentStopped => "its parent run stopped",
+            Self::CalledStopped => {
+                "a runbook that its agent started has stopped, and needs a person first"
+            }
             Self::ExecutorLost => "its process ended, or lost the use of the journal",
             Self::JournalFailed => "the journal could not be written",
         }

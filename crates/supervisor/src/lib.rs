@@ -49,7 +49,9 @@ pub use observation::{Exit, Kept, Mishap, Observation, Output, Reading};
 pub use permit::{Applied, AttemptId, CallPermit, Order, Permit};
 pub use refusal::Refusal;
 pub use run::{AgentState, Circumstances, DueItem, Effect, Move, Run};
-pub use start::{Program, RunEnvironment, Start, Systems, Triggered, Variable};
+pub use start::{
+    Asked, Caller, Offered, Program, RunEnvironment, Start, Systems, Triggered, Variable,
+};
 pub use state::State;
 pub use tool::{CallOutcome, Proposal, Purpose, Tool, ToolCall};
 pub use usage::Usage;

@@ -17,7 +17,8 @@ use runbooks_record::{
 
 use crate::call::assess_tool;
 use crate::{
-    Confinement, Edition, Mode, Proposer, Rules, RunEnvironment, Start, Triggered, Variable, Work,
+    Asked, Confinement, Edition, Mode, Owner, Proposer, Rules, RunEnvironment, Start, Triggered,
+    Variable, Work,
 };
 
 /// What the operator asked for, and what the driver found on this machine.
@@ -106,6 +107,7 @@ impl Preflight {
             warnings,
             runner,
             trigger,
+            asked: Default::default(),
             groups,
             parent: None,
             undoes: None,
@@ -138,8 +140,8 @@ impl Preflight {
     }
 
     /// Records what the run's rights rest on, for the driver to look at again.
-    pub fn rest_on(&mut self, catalog: Option<String>, reviewers: Vec<Vec<String>>) {
-        (self.start.catalog, self.start.reviewers) = (catalog, reviewers);
+    pub fn rest_on(&mut self, catalog: Option<String>, reviewers: Vec<Vec<String>>, asked: Asked) {
+        (self.start.catalog, self.start.reviewers, self.start.asked) = (catalog, reviewers, asked);
     }
 
     /// Adds a reason that only the driver can know.
@@ -247,7 +249,7 @@ fn allowlist(request: &Request<'_>, obstacles: &mut Vec<Problem>) -> Allowlist {
             ),
             Verdict::Missing => Code::CapabilityMissing.because(
                 format!("{needs}, which is not allowed"),
-                if policy.locked {
+                if policy.locked || request.mode.owner == Owner::Service {
                     format!("list `{capability}` under `allow` in {file}")
                 } else {
                     format!("add `--allow {capability}`, or list it under `allow` in {file}")

@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
+use runbooks_record::alert::Alert;
 use runbooks_record::policy::Strength;
-use runbooks_record::runner::Trigger;
+use runbooks_record::runner::TriggerKind;
 use runbooks_record::{Digest, Ending, Problem, Profile, Risk, Step, Trust, Value, keywords};
 use serde::Serialize;
 
 use crate::{
-    CallOutcome, Confinement, Description, Exit, Gate, ItemState, Observation, State, Stays, Usage,
-    Work,
+    CallOutcome, Caller, Confinement, Description, Exit, Gate, ItemState, Observation, State,
+    Stays, Usage, Work,
 };
 
 /// The end of a failed attempt's output is kept in the report; the journal has the rest.
@@ -54,7 +55,14 @@ pub struct Report {
     pub runner: Option<String>,
     pub runner_hash: Option<Digest>,
     /// Absent unless the service started it.
-    pub trigger: Option<Trigger>,
+    pub trigger: Option<TriggerKind>,
+    /// The file in `triggers/` that started it.
+    pub trigger_name: Option<String>,
+    pub alert: Option<Alert>,
+    pub caller: Option<Caller>,
+    pub pool: Option<String>,
+    /// Why no live node can take it, if the service needs one for it.
+    pub no_node: Option<String>,
     pub profile: Profile,
     pub confinement: Option<Confinement>,
     pub trust: Option<Trust>,
@@ -121,6 +129,11 @@ impl Report {
             runner: None,
             runner_hash: None,
             trigger: None,
+            trigger_name: None,
+            alert: None,
+            caller: None,
+            pool: None,
+            no_node: None,
             profile,
             confinement: None,
             trust: None,
@@ -378,5 +391,10 @@ pub struct CallReport {
     /// Who said what became of it, if it was in doubt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resolved_by: Option<String>,
+    /// The run that it began, if it is to a runbook.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
+    #[serde(skip)]
+    pub(crate) is_to_a_runbook: bool,
     pub at: Timestamp,
 }

@@ -1,7 +1,9 @@
 //! One run's state, and the only door through which it changes.
 
 mod agent;
+mod alert;
 mod budget;
+mod called;
 mod changes;
 mod children;
 mod deciding;
@@ -87,6 +89,8 @@ pub struct Run {
     open_calls: HashMap<String, agent::OpenCall>,
     /// Writes that are not safe to repeat and whose outcome is not known, by their place in `calls`.
     unsettled: BTreeMap<usize, (Digest, Sent)>,
+    /// The runs that calls to runbooks began, and whose results no agent has had.
+    called: HashMap<Digest, String>,
     /// The doubt that the run was left with when it was aborted.
     last_doubt: Option<Box<Gate>>,
     ended_at: Option<jiff::Timestamp>,
@@ -303,6 +307,7 @@ impl Run {
             calls: Vec::new(),
             open_calls: HashMap::new(),
             unsettled: BTreeMap::new(),
+            called: HashMap::new(),
             last_doubt: None,
             ended_at: None,
             resumed_by: None,
@@ -338,7 +343,7 @@ impl Run {
             _ => {}
         }
         let (before, agent_time) = (self.now, self.agent_time);
-        if self.task_deadline().is_some() {
+        if self.task_deadline().is_some() && !self.awaits_runbook() {
             self.agent_time += now.since(before).unwrap_or_default();
         }
         self.now = now;
@@ -370,6 +375,8 @@ impl Run {
                 self.end_call(id, *made, *outcome, error.as_deref(), result.as_deref())?
             }
             Event::HandedOver => self.begin_task()?,
+            Event::RunbookCalled { id, run } => self.call_runbook(id, run)?,
+            Event::AlertChanged { resolved_at } => self.hear_of_alert(*resolved_at)?,
             Event::ModelUsed(usage) => self.usage.add(usage),
             Event::Completed { outcome, reason, values, .. } => {
                 self.complete(*outcome, reason.as_deref(), values)?

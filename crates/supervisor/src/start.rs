@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use runbooks_record::runner::{Bundle, Trigger};
+use runbooks_record::alert::Alert;
+use runbooks_record::runner::{Bundle, TriggerKind};
 use runbooks_record::tools::System;
 use runbooks_record::{
     Allowlist, Amendments, Capability, Digest, Grant, Profile, Record, Risk, Runbook, Trust, Value,
@@ -56,6 +57,9 @@ pub struct Start {
     /// What had the service start it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trigger: Option<Triggered>,
+    /// Why its family was started, beyond who asked.
+    #[serde(default, skip_serializing_if = "Asked::is_empty")]
+    pub asked: Asked,
     /// The hosts of each group that it reads.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub groups: BTreeMap<String, Vec<String>>,
@@ -119,6 +123,7 @@ impl Start {
             warnings: Vec::new(),
             runner: self.runner.clone(),
             trigger: None,
+            asked: self.asked.clone(),
             groups: BTreeMap::new(),
             parent: None,
             undoes: None,
@@ -143,10 +148,52 @@ impl Start {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Triggered {
-    pub kind: Trigger,
+    pub kind: TriggerKind,
     /// What a webhook sent. It is shown to the agent as data, and is used for nothing else.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub payload: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Asked {
+    /// It is shown as data. A run is told when it resolves.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alert: Option<Alert>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub caller: Option<Caller>,
+    /// Set if the service runs it as a runbook that its policy offers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offered: Option<Offered>,
+}
+
+impl Asked {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// The name of the file in `triggers/` that started it.
+    pub fn trigger(&self) -> Option<&str> {
+        self.offered.as_ref()?.trigger.as_deref()
+    }
+}
+
+/// The run whose agent started this one through the Gateway.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Caller {
+    pub run: String,
+    pub runner: Option<String>,
+    /// The last that the agent said before its call. It is shown as data.
+    pub said: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Offered {
+    pub trigger: Option<String>,
+    pub pool: Option<String>,
+    /// The host and the home that made its preflight, and that have its folder. Its commands may act
+    /// on that host, so it never moves.
+    pub machine: String,
 }
 
 /// Where the run's commands execute, and what they are given.

@@ -54,6 +54,9 @@ async fn answer(shared: Arc<Shared>, request: ToolRequest) -> Result<String, Str
     let ToolRequest { name, arguments } = request;
     let is_contained = matches!(shared.behind.assignment.worker, Worker::Contained { .. });
     match (shared.behind.gateway.route(&name), arguments) {
+        (Some(route), Value::Object(arguments)) if route.is_runbook() => {
+            run_runbook(&shared, route, &arguments).await
+        }
         (Some(route), Value::Object(arguments)) => call(&shared, route, arguments).await,
         (None, arguments) if is_contained && name == RUN_COMMAND => {
             let command = arguments["command"].as_str().ok_or("`command` must be a string")?;
@@ -102,6 +105,19 @@ async fn call(
     }
     let text = result::for_model(&route.system, &text);
     if matches!(fate, Fate::Done) { Ok(text) } else { Err(text) }
+}
+
+async fn run_runbook(
+    shared: &Shared,
+    route: &Route,
+    arguments: &Map<String, Value>,
+) -> Result<String, String> {
+    let tool = proposal(route, arguments);
+    shared.spend_journal(serde_json::json!(tool).to_string().len())?;
+    let (_turn, call) = (shared.writing.lock().await, ToolCall { id: new_id()?, tool, cwd: None });
+    let (has_succeeded, account) = shared.at_desk(|desk| desk.run_runbook(call)).await?;
+    let text = result::for_model(&route.system, &account);
+    if has_succeeded { Ok(text) } else { Err(text) }
 }
 
 async fn run_outside(shared: &Shared, command: String) -> Result<String, String> {

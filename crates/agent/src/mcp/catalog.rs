@@ -1,9 +1,7 @@
 //! `search_runbooks` and `read_runbook`.
 
-use std::cmp::Reverse;
-
 use rmcp::model::Tool;
-use runbooks_catalog::{Entry, Summary};
+use runbooks_catalog::{Entry, Match, Summary, Terms};
 use runbooks_gateway::delimit;
 use runbooks_guest::mcp::{Answer, reading_tool, success};
 use runbooks_record::{Problem, Profile, Reference};
@@ -35,7 +33,7 @@ pub(super) fn tools() -> [Tool; 2] {
         reading_tool(
             "search_runbooks",
             "Find runbooks in the catalog, best match first.",
-            json!({"query": {"type": "string", "description": "Words that must all match."}}),
+            json!({"query": {"type": "string", "description": "An alert's name, an error message or a symptom."}}),
             &[],
         ),
         reading_tool(
@@ -51,17 +49,22 @@ pub(super) fn tools() -> [Tool; 2] {
 }
 
 pub(super) fn search(open: &OpenCatalog, Search { query }: Search) -> Answer {
-    let (mut client, words) = (open().map_err(trouble)?, [query]);
-    let mut found = client.summaries().map_err(trouble)?;
-    found.retain(|summary| summary.score(&words).is_some());
-    found.sort_by_cached_key(|summary| Reverse(summary.score(&words)));
-    let mut lines: Vec<String> = found.iter().take(MOST_FOUND).map(line).collect();
-    let count = format!("Matches: {}. Shown: {}.", found.len(), lines.len());
+    let mut client = open().map_err(trouble)?;
+    let (all, others) = client.everything().map_err(trouble)?;
+    let matches = Terms::of(&all, &others).find(&query);
+    let found = Vec::from_iter(matches.iter().filter_map(|it| all.get(it.place)));
+    let caution = if Match::are_all_near(&matches) {
+        " None fits well, so they may be for another fault."
+    } else {
+        ""
+    };
+    let mut lines: Vec<String> = found.iter().take(MOST_FOUND).copied().map(line).collect();
+    let count = format!("Matches: {}. Shown: {}.{caution}", found.len(), lines.len());
     lines.extend(client.take_warnings());
     Ok(untrusted(success(format!("{count} {WARNING}\n{}", delimit("catalog", &lines.join("\n"))))))
 }
 
-pub(super) fn read(open: &OpenCatalog, Read { reference }: Read) -> Answer {
+pub(super) fn read(open: &OpenCatalog, is_remote: bool, Read { reference }: Read) -> Answer {
     let mut client = open().map_err(trouble)?;
     // Only a reference is ever looked up, so no path leads to a file of the operator's.
     let latest = (!reference.contains('@')).then(|| client.latest(&reference)).flatten();
@@ -70,7 +73,7 @@ pub(super) fn read(open: &OpenCatalog, Read { reference }: Read) -> Answer {
     let mut parts = vec![format!("{:#}", entry.to_believed_json(now().wall))];
     parts.extend(client.take_warnings());
     let record = delimit("runbook", &parts.join("\n"));
-    Ok(untrusted(success(format!("{}\n{WARNING}\n{record}", how_to_run(&entry)))))
+    Ok(untrusted(success(format!("{}\n{WARNING}\n{record}", how_to_run(&entry, is_remote)))))
 }
 
 fn line(summary: &Summary) -> String {
@@ -78,17 +81,20 @@ fn line(summary: &Summary) -> String {
         "ref": summary.reference,
         "title": summary.title,
         "summary": summary.summary,
-        "risk": summary.risk,
+        "alerts": summary.alerts,
+    "risk": summary.risk,
         "capabilities": summary.capabilities,
         "min_runtime_profile": summary.min_runtime_profile,
     })
     .to_string()
 }
 
-fn how_to_run(entry: &Entry) -> String {
+fn how_to_run(entry: &Entry, is_remote: bool) -> String {
     let runbook = entry.record.runbook();
     let (reference, needs) = (runbook.reference(), runbook.min_runtime_profile);
-    if needs > Profile::P1 {
+    if is_remote {
+        "Do not carry out its steps yourself. Ask for it with `start_runbook`, which works if the service offers it.".into()
+    } else if needs > Profile::P1 {
         format!(
             "MCP cannot run {reference}: it needs profile {needs}, and MCP sees only some of your \
              calls, which is P1. Do not carry out its steps yourself. The operator can use \
@@ -96,8 +102,8 @@ fn how_to_run(entry: &Entry) -> String {
         )
     } else {
         format!(
-            "Do not carry out its steps yourself. The operator starts a run with \
-             `runbooks supervise {reference} --socket PATH`; then call `current_step`."
+            "Do not carry out its steps yourself. Call `start_runbook`, or have the operator start a run \
+             with `runbooks supervise {reference} --socket PATH`; then call `current_step`."
         )
     }
 }

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use crate::socket::Socket;
 
 pub(super) const NO_RUN: &str = "\
-There is no run. The operator starts one with `runbooks supervise REF --socket PATH`, and gives \
+There is no run. Ask for one with `start_runbook`. Or the operator starts one with \
+`runbooks supervise REF --socket PATH`, and gives \
 the same path to `runbooks mcp --socket PATH`.";
 
 #[derive(Deserialize)]

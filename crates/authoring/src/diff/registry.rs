@@ -1,4 +1,4 @@
-//! Two Runners, skills, tool definitions or sandboxes.
+//! Two Runners, triggers, skills, tool definitions or sandboxes.
 
 use std::collections::BTreeSet;
 
@@ -11,6 +11,9 @@ use super::change::{Change, items, only_in, texts};
 use super::concern::{Concerns, Topic, quote, quote_all, quote_value};
 use super::runbook::{self, Procedure};
 use super::thing::Thing;
+
+/// What says when a Runner or a trigger starts a run, and of what.
+const STARTING: [&str; 6] = ["runbook", "params", "schedule", "webhook", "alert", "cooldown"];
 
 pub(super) fn compare(
     kind: Kind,
@@ -26,8 +29,12 @@ pub(super) fn compare(
         _ => !changes.is_empty(),
     };
     match kind {
-        Kind::Runner => {
-            runner(before, &new.written, found);
+        Kind::Runner | Kind::Trigger => {
+            if kind == Kind::Runner {
+                runner(before, &new.written, found)
+            } else {
+                trigger(before, &new.written, found)
+            }
             let [before, after] = [old, Some(new)]
                 .map(|side| Procedure::of(side.and_then(|it| Some(&*it.entry.as_ref()?.record))));
             let pinned = runbook::within("", before, after, found);
@@ -64,7 +71,7 @@ fn runner(old: &Value, new: &Value, found: &mut Concerns<'_>) {
     let task =
         if new["prompt"].is_null() && new["runbook"].is_null() { "description" } else { "prompt" };
     for (topic, keys) in [
-        (Topic::Scope, &["runbook", "params", "schedule", "webhook"][..]),
+        (Topic::Scope, &STARTING[..]),
         (Topic::Sandbox, &["sandboxProfile", "harness"]),
         (Topic::Instructions, &[task, "skills", "model"]),
     ] {
@@ -83,6 +90,16 @@ fn runner(old: &Value, new: &Value, found: &mut Concerns<'_>) {
             let key = key.replace('/', ".");
             found.raise(Topic::Budget, format!("`{key}` was {was}, and is now {is}"));
         }
+    }
+}
+
+fn trigger(old: &Value, new: &Value, found: &mut Concerns<'_>) {
+    let changed = Vec::from_iter(STARTING.iter().filter(|key| old[key] != new[key]));
+    if !old.is_object() {
+        let runbook = new["runbook"].get("ref").unwrap_or(&new["runbook"]);
+        found.raise(Topic::Scope, format!("it now starts {} unattended", quote_value(runbook)));
+    } else if !changed.is_empty() {
+        found.raise(Topic::Scope, format!("it has a different {}", quote_all(&changed)));
     }
 }
 
@@ -124,7 +141,7 @@ fn system(old: &Value, new: &Value, found: &mut Concerns<'_>) {
     if !changed.is_empty() {
         found.raise(Topic::Tool, format!("its server's source differs in {}", quote_all(&changed)));
     }
-    for key in ["mcp", "http", "git"] {
+    for key in ["mcp", "http", "git", "runbooks"] {
         for change in Change::below(&[key], old.get(key), new.get(key)) {
             let (topic, how) = match (&change.keys()[..], &change.before, &change.after) {
                 // An operation is reached only through a scope, which is judged above.

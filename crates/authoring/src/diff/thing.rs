@@ -98,6 +98,7 @@ impl Thing {
             Some(Content::Runner(declared)) => {
                 thing.entry = declared.runner.runbook.as_ref().map(|_| declared.entry.clone());
             }
+            Some(Content::Trigger(unattended)) => thing.entry = Some(unattended.entry.clone()),
             Some(Content::System(_, sources)) if !sources.is_empty() => {
                 let sources = ("source".into(), serde_json::json!(sources));
                 thing

@@ -5,18 +5,19 @@ use runbooks_catalog::Summary;
 use runbooks_catalog::registry::Listing;
 use runbooks_record::{Problem, Risk, Trust};
 
-use super::{Frame, emit_page};
+use super::{Catalog, Frame, emit_page};
 use crate::Emit;
 
 /// How many runbooks a reader without JavaScript is shown.
 const MOST_LISTED: usize = 200;
 
-const ASSETS: [(&str, &str); 5] = [
+const ASSETS: [(&str, &str); 6] = [
     ("assets/site.css", super::STYLE),
     ("assets/icon.svg", super::ICON),
     ("assets/match.js", include_str!("../../assets/match.js")),
     ("assets/search.js", include_str!("../../assets/search.js")),
     ("assets/command.js", include_str!("../../assets/command.js")),
+    ("assets/run.js", include_str!("../../assets/run.js")),
 ];
 
 #[derive(Template)]
@@ -30,7 +31,7 @@ struct Front<'a> {
 }
 
 pub(crate) fn front(
-    catalog: &str,
+    catalog: Catalog<'_>,
     latest: &[Summary],
     artifacts: &[Listing],
     emit: Emit<'_>,

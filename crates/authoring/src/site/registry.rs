@@ -6,9 +6,9 @@ use std::rc::Rc;
 use askama::Template;
 use runbooks_catalog::registry::{Content, Declared, Item, Kind, Listing, Sound, Status};
 use runbooks_record::runner::{SandboxProfile, scope_of, size_in_words};
-use runbooks_record::{Capability, Problem, Risk};
+use runbooks_record::{Capability, Problem, Reference, Risk, ValueSpec};
 
-use super::{Frame, emit_page, markdown};
+use super::{Catalog, Frame, emit_page, markdown};
 use crate::Emit;
 
 #[derive(Template)]
@@ -41,7 +41,7 @@ struct Page<'a> {
 
 /// `listings` has one entry for each of `items` that is sound, in their order.
 pub(crate) fn registry(
-    catalog: &str,
+    catalog: Catalog<'_>,
     items: &[Rc<Item>],
     listings: &[Listing],
     emit: Emit<'_>,
@@ -81,6 +81,9 @@ impl Shelf<'_> {
                 "Autonomous agents, declared as data. Each works in a Sandbox, holds no \
                  credential, and reaches only the tools that it lists."
             }
+            Kind::Trigger => {
+                "What has the service start a runbook: an alert, a schedule or a webhook."
+            }
             Kind::Skill => "Instructions and reference files that a Runner is given.",
             Kind::Agent => "Subagents for a person's own session. None of them runs as a Runner.",
             Kind::Command => "Prompts that a person starts by name in their own session.",
@@ -116,9 +119,20 @@ fn defined<'a>(declared: &Declared, tool: &'a Capability) -> Option<(&'a str, Ri
     Some((scope_of(tool)?.0, *declared.risks.get(tool)?))
 }
 
-fn flags(declared: &Declared, listing: &Listing) -> Vec<String> {
-    let is_set = |name: &str| declared.runner.params.contains_key(name);
-    super::needed_flags(declared.entry.record.runbook(), &listing.capabilities, is_set)
+/// The parameters that nothing gives a value.
+fn unset(declared: &Declared) -> Vec<(&String, &ValueSpec)> {
+    let params = declared.entry.record.runbook().params.iter();
+    params
+        .filter(|(name, spec)| {
+            spec.default.is_none() && !declared.runner.params.contains_key(*name)
+        })
+        .collect()
+}
+
+/// Where the site has the runbook's page, from an item's.
+fn page_of(reference: &Reference, frame: &Frame<'_>) -> Option<String> {
+    (reference.publisher != "std" || frame.catalog.is_served)
+        .then(|| format!("../../runbooks/{}/{}/", reference.name(), reference.version))
 }
 
 fn budget(declared: &Declared) -> Vec<String> {

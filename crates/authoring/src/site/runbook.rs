@@ -7,7 +7,7 @@ use runbooks_record::{Problem, Runbook, Trust};
 use super::flow::Flow;
 use super::routes::places;
 use super::step::StepCard;
-use super::{Frame, emit_page, markdown};
+use super::{Catalog, Frame, emit_page, markdown};
 use crate::Emit;
 
 #[derive(Template)]
@@ -21,37 +21,40 @@ struct Page<'a> {
     versions: Vec<&'a Entry>,
 }
 
-/// `entries` are in ascending order, and `latest` is one of them.
-pub(crate) fn runbook(
-    catalog: &str,
-    entries: &[Entry],
-    latest: &Entry,
+/// `entries` are in ascending order, and `latest` is one of them. Each has an address of its own, and
+/// that one has the runbook's too.
+pub(crate) fn runbook<'a>(
+    catalog: Catalog<'a>,
+    entries: &'a [Entry],
+    latest: &'a Entry,
     emit: Emit<'_>,
 ) -> Result<(), Problem> {
+    let page = |entry: &'a Entry, root| {
+        let is_latest = std::ptr::eq(entry, latest);
+        let versions = if is_latest { entries.iter().rev().collect() } else { vec![latest, entry] };
+        Page {
+            frame: Frame { catalog, root },
+            entry,
+            runbook: entry.record.runbook(),
+            latest,
+            versions,
+        }
+    };
+    let name = latest.record.runbook().reference().name();
+    emit_page(&format!("runbooks/{name}/index.html"), &page(latest, "../../../"), emit)?;
     entries.iter().try_for_each(|entry| {
-        let (root, versions) = if entry.record.hash() == latest.record.hash() {
-            ("../../../", entries.iter().rev().collect())
-        } else {
-            ("../../../../", vec![latest, entry])
-        };
-        let (frame, runbook) = (Frame { catalog, root }, entry.record.runbook());
-        let page = Page { frame, entry, runbook, latest, versions };
-        emit_page(&format!("{}index.html", page.folder_of(entry)), &page, emit)
+        emit_page(&format!("{}index.html", folder_of(entry)), &page(entry, "../../../../"), emit)
     })
+}
+
+fn folder_of(entry: &Entry) -> String {
+    let Runbook { publisher, slug, version, .. } = &**entry.record.runbook();
+    format!("runbooks/{publisher}/{slug}/{version}/")
 }
 
 impl Page<'_> {
     fn is_latest(&self, entry: &Entry) -> bool {
         entry.record.hash() == self.latest.record.hash()
-    }
-
-    fn folder_of(&self, entry: &Entry) -> String {
-        let Runbook { publisher, slug, version, .. } = &**entry.record.runbook();
-        if self.is_latest(entry) {
-            format!("runbooks/{publisher}/{slug}/")
-        } else {
-            format!("runbooks/{publisher}/{slug}/{version}/")
-        }
     }
 
     fn record_path(&self) -> String {
@@ -70,7 +73,7 @@ impl Page<'_> {
 
     /// The flags of the command that runs it, less `--catalog`, which only the browser knows.
     fn flags(&self) -> Vec<String> {
-        let mut flags = super::needed_flags(self.runbook, &self.runbook.capabilities, |_| false);
+        let mut flags = super::allow_flags(&self.runbook.capabilities);
         flags.push(format!("--expect-hash {}", self.entry.record.hash()));
         flags
     }

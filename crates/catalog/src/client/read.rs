@@ -25,6 +25,12 @@ impl Client {
             .read(bytes, folder, &nothing_beside)?
             .valid(&format!("{reference} from {origin}"))?;
         let (found, hash) = (entry.record.runbook().reference(), entry.record.hash());
+        if found != *reference && !entry.record.is_published() && self.takes_working_copies {
+            return Err(Code::NotFound.because(
+                format!("{origin} has no {reference}"),
+                format!("name a version that there is, such as {found}"),
+            ));
+        }
         let (code, message) = if found != *reference {
             (Code::WrongRecord, format!("{origin} gave {found} when it was asked for {reference}"))
         } else if !entry.record.is_published() && !self.takes_working_copies {

@@ -4,10 +4,9 @@ use runbooks_record::{Capability, Digest, Risk};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::index;
 use crate::kind::Kind;
 
-/// A catalog's own account of a Runner, skill, agent, command, tool or sandbox.
+/// A catalog's own account of a Runner, trigger, skill, agent, command, tool or sandbox.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Listing {
     /// Text, so that a client can list a kind that is newer than it is.
@@ -47,10 +46,7 @@ impl Listing {
         self.kind == Kind::Runner.word()
     }
 
-    /// As [`Summary::score`](crate::Summary::score).
-    pub fn score(&self, words: &[String]) -> Option<usize> {
-        let capabilities: Vec<&str> = self.capabilities.iter().map(Capability::as_str).collect();
-        let rest = format!("{} {}", self.summary, self.keywords);
-        index::score([format!("{} {}", self.path, self.name), capabilities.join(" "), rest], words)
+    pub fn starts_runs(&self) -> bool {
+        self.kind.parse().is_ok_and(Kind::starts_runs)
     }
 }

@@ -32,8 +32,8 @@ pub(super) fn examine(registry: &mut Registry<'_>, item: &mut Item) -> Result<()
         let writes = sound.as_ref().is_some_and(|sound| {
             matches!(&sound.content, Content::Runner(declared) if declared.risk() > Risk::ReadOnly)
         });
-        remarks.extend(runner.governance().judge(root, hash, writes, &command));
-        item.declaration = Some(runner);
+        let declaration = item.declaration.insert(runner.declaration());
+        remarks.extend(declaration.governance.judge(root, hash, writes, &command));
         sound
     });
     item.conclude(checked, remarks);

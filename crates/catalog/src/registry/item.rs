@@ -7,14 +7,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use runbooks_record::runner::{
-    Bundle, Governance, Guide, Runner, SandboxProfile, Skill, presumed_risk, scope_of,
+    Bundle, Declaration, Governance, Guide, Runner, SandboxProfile, Skill, presumed_risk, scope_of,
 };
 use runbooks_record::tools::System;
 use runbooks_record::{Capability, Checked, Code, Digest, Finding, Problem, Risk, text};
 use runbooks_screen as screen;
 
-use super::Kind;
 use super::server::Sources;
+use super::{Kind, Unattended};
 use crate::{Entry, Stamps, files};
 
 pub struct Item {
@@ -29,8 +29,8 @@ pub struct Item {
     pub(super) place: PathBuf,
     /// Present unless it is malformed. Screening and its review may still find fault with it.
     pub sound: Option<Sound>,
-    /// What a Runner's file says, even if it is malformed.
-    pub(super) declaration: Option<Runner>,
+    /// What a Runner's or a trigger's file says, even if it is malformed.
+    pub(super) declaration: Option<Declaration>,
     /// Of its files, and of all that it names.
     pub(super) stamps: Arc<Stamps>,
 }
@@ -43,11 +43,23 @@ pub struct Sound {
 
 pub enum Content {
     Runner(Box<Declared>),
+    Trigger(Box<Unattended>),
     /// With its files, by relative path.
     Guide(Guide, BTreeMap<String, String>),
     /// With the source of its server, if that is in the catalog.
     System(Box<System>, Sources),
     Sandbox(SandboxProfile),
+}
+
+impl Content {
+    /// The runbook that a Runner or a trigger runs.
+    pub fn entry(&self) -> Option<&Entry> {
+        match self {
+            Self::Runner(declared) => Some(&declared.entry),
+            Self::Trigger(unattended) => Some(&unattended.entry),
+            _ => None,
+        }
+    }
 }
 
 impl Item {
@@ -99,7 +111,7 @@ impl Item {
     pub fn governance(&self) -> Option<Governance> {
         match self.sound.as_ref().map(|sound| &sound.content) {
             Some(Content::Guide(guide, _)) => Some(guide.governance.clone()),
-            _ => self.declaration.as_ref().map(Runner::governance),
+            _ => self.declaration.as_ref().map(|it| it.governance.clone()),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use runbooks_record::text;
 
-use super::{Content, Item, Kind, Review};
+use super::{Content, Item, Review};
 use crate::index::Listing;
 
 impl Listing {
@@ -14,9 +14,16 @@ impl Listing {
                 let runner = &declared.runner;
                 let mut words = [&runner.skills[..], &[runner.trigger.to_string()]].concat();
                 words.extend(runner.runbook.iter().map(|pin| pin.reference.name()));
+                words.extend(runner.alert.iter().flat_map(|alert| alert.names()).cloned());
                 let unused =
                     runner.allowed_tools.iter().filter(|tool| !status.needs.contains(tool));
                 words.extend(unused.map(ToString::to_string));
+                (Vec::from_iter(status.needs), status.risk, words)
+            }
+            Content::Trigger(unattended) => {
+                let trigger = &unattended.trigger;
+                let mut words = vec![trigger.kind().to_string(), trigger.runbook.reference.name()];
+                words.extend(trigger.alert.iter().flat_map(|alert| alert.names()).cloned());
                 (Vec::from_iter(status.needs), status.risk, words)
             }
             Content::System(system, _) => {
@@ -42,7 +49,7 @@ impl Listing {
             maturity: item.governance().map(|governance| governance.maturity),
             review: status.review.map(|review| review.word().parse().unwrap_or_default()),
             review_void: status.review == Some(Review::Void),
-            problem: status.reason.filter(|_| item.kind == Kind::Runner),
+            problem: status.reason.filter(|_| item.kind.starts_runs()),
             keywords: keywords.join(" "),
         })
     }

@@ -11,7 +11,7 @@ pub fn record_review(item: &Item, review: SecurityReview) -> Result<(), Problem>
     let bytes = item.read()?;
     let written = text::decode(&bytes).map_err(|why| why.coded(Code::Encoding))?;
     let amended = match item.kind {
-        Kind::Runner => runner::with_review(&written, review)
+        Kind::Runner | Kind::Trigger => runner::with_review(&written, review)
             .filter(|amended| digest(amended).is_some() && digest(amended) == digest(&written)),
         _ => Guide::with_review(&written, review),
     };

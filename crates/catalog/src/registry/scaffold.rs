@@ -1,4 +1,4 @@
-//! A first `runner.json`.
+//! A first Runner, or a first trigger.
 
 use std::path::{Path, PathBuf};
 
@@ -7,11 +7,16 @@ use runbooks_record::{Code, Problem, runner};
 use super::Kind;
 use crate::files;
 
-/// Writes a valid Runner that can reach nothing, and returns its file.
-pub fn scaffold(root: &Path, slug: &str) -> Result<PathBuf, Problem> {
+/// Writes a valid one that can change nothing, and returns its file.
+pub fn scaffold(root: &Path, kind: Kind, slug: &str) -> Result<PathBuf, Problem> {
     runner::slug(slug).map_err(|why| why.coded(Code::Usage))?;
-    let file = Kind::Runner.file(root, slug);
-    if files::create(&file, include_str!("scaffold.json").replace("SLUG", slug).as_bytes())? {
+    let file = kind.file(root, slug);
+    let text = if kind == Kind::Trigger {
+        include_str!("scaffold.trigger.json")
+    } else {
+        include_str!("scaffold.json")
+    };
+    if files::create(&file, text.replace("SLUG", slug).as_bytes())? {
         return Ok(file);
     }
     let message = format!("{} already exists", file.display());

@@ -7,7 +7,7 @@ use runbooks_record::{Capability, Code, Finding, Problem, Risk};
 use serde::Serialize;
 
 use super::item::is_catch;
-use super::{Content, Item, Kind, UNDEFINED};
+use super::{Content, Item, UNDEFINED};
 
 runbooks_record::keywords! {
     /// What a security review is worth now.
@@ -56,8 +56,16 @@ impl Status {
 impl Item {
     pub fn status(&self) -> Status {
         let mut status = Status { review: self.review(), ..Status::default() };
-        if let Some(Content::Runner(declared)) = self.sound.as_ref().map(|sound| &sound.content) {
-            (status.risk, status.needs) = (Some(declared.risk()), declared.needs());
+        match self.sound.as_ref().map(|sound| &sound.content) {
+            Some(Content::Runner(declared)) => {
+                (status.risk, status.needs) = (Some(declared.risk()), declared.needs())
+            }
+            Some(Content::Trigger(unattended)) => {
+                let record = &unattended.entry.record;
+                (status.risk, status.needs) =
+                    (Some(record.risk()), record.runbook().capabilities.clone());
+            }
+            _ => {}
         }
         for part in self.with_needs() {
             for (finding, problem) in part.problems().filter(|(finding, _)| refuses(finding)) {
@@ -72,7 +80,7 @@ impl Item {
                 status.refusals.push(Code::ReviewFailed.because(message, fix));
             }
         }
-        if let Some(catch) = self.catches().next().filter(|_| self.kind == Kind::Runner) {
+        if let Some(catch) = self.catches().next().filter(|_| self.kind.starts_runs()) {
             let caught = || format!("it failed screening, so its trust is T0: {}", catch.message);
             status.reason.get_or_insert_with(caught);
         }

@@ -3,7 +3,7 @@ info:
   title: runbooks
   version: '1'
   description: >-
-    Runs, gates and Runners of `runbooks serve`. Fields are only ever added. Reading needs any role;
+    Runs, gates, runbooks, triggers and Runners of `runbooks serve`. Fields are only ever added. Reading needs any role;
     each other operation names the role that it needs.
 servers: [{url: /api/v1}]
 security: [{token: []}]
@@ -53,6 +53,12 @@ paths:
         - {name: open, in: query, description: Only runs that have not ended., schema: {type: boolean}}
         - {name: parent, in: query, description: Only the children of this run., schema: {type: string}}
         - {name: children, in: query, description: Child runs too., schema: {type: boolean}}
+        - {name: runbook, in: query, description: 'Its `publisher/slug`, with or without a version.', schema: {type: string}}
+        - {name: outcome, in: query, description: Only runs that have ended so., schema: {$ref: '#/components/schemas/Outcome'}}
+        - {name: operator, in: query, description: Who started it., schema: {type: string}}
+        - {name: since, in: query, description: Started at or after this., schema: {type: string, format: date-time}}
+        - {name: until, in: query, description: Started before this., schema: {type: string, format: date-time}}
+        - {name: caller, in: query, description: Only those that this run's agent started., schema: {type: string}}
         - &limit {$ref: '#/components/parameters/Limit'}
         - &after {$ref: '#/components/parameters/After'}
       responses:
@@ -84,6 +90,53 @@ paths:
                 properties:
                   runs: {type: array, items: {$ref: '#/components/schemas/Status'}}
                   next: *cursor
+        default: *fault
+    post:
+      operationId: startRunbook
+      summary: Start a run of a runbook that the policy offers. Needs `operate`, and a place in its `start`.
+      parameters: &key
+        - name: Idempotency-Key
+          in: header
+          description: Your later requests for this runbook or Runner with the same key start nothing, whatever their body.
+          schema: {type: string, minLength: 1, maxLength: 256}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [ref]
+              properties:
+                ref: {type: string, description: publisher/slug@version}
+                params: &params {type: object, additionalProperties: {type: [string, number, boolean, array]}}
+                expect_hash: {type: [string, 'null'], description: Refuse a record with any other hash.}
+      responses: &starting
+        '201':
+          description: The run is durable, and queued.
+          content: &started
+            application/json:
+              schema:
+                type: object
+                required: [run, duplicate]
+                properties: {run: {type: string}, duplicate: {type: boolean}}
+        '200': {description: The key had started this run., content: *started}
+        default: *fault
+
+  /runbooks:
+    get:
+      operationId: listRunbooks
+      summary: The newest offered version of each runbook, best match first.
+      parameters: [{name: q, in: query, description: What `runbooks search` takes., schema: {type: string}}]
+      responses:
+        '200':
+          description: Each as it is in a catalog's search index.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [runbooks, near]
+                properties: {runbooks: {type: array, items: {type: object}}, near: {type: boolean, description: None of them fits well.}}
         default: *fault
 
   /runs/{run}:
@@ -227,7 +280,7 @@ paths:
   /runners:
     get:
       operationId: listRunners
-      summary: The Runners that the Registry declares.
+      summary: The Runners and triggers that the Registry declares.
       responses:
         '200':
           description: All of them.
@@ -257,11 +310,7 @@ paths:
     post:
       operationId: trigger
       summary: Start a run. Needs `operate`.
-      parameters:
-        - name: Idempotency-Key
-          in: header
-          description: Your later requests to this Runner with the same key start nothing, whatever their body.
-          schema: {type: string, minLength: 1, maxLength: 256}
+      parameters: *key
       requestBody:
         content:
           application/json:
@@ -269,19 +318,9 @@ paths:
               type: object
               additionalProperties: false
               properties:
-                params: {type: object, additionalProperties: {type: [string, number, boolean, array]}}
+                params: *params
                 expect_hash: {type: [string, 'null'], description: Refuse a Runner with any other hash.}
-      responses:
-        '201':
-          description: The run is durable, and queued.
-          content: &started
-            application/json:
-              schema:
-                type: object
-                required: [run, duplicate]
-                properties: {run: {type: string}, duplicate: {type: boolean}}
-        '200': {description: The key had started this run., content: *started}
-        default: *fault
+      responses: *starting
 
   /runners/{runner}/stop:
     parameters: *runner
@@ -376,7 +415,7 @@ components:
         run: *text
         ref: *text
         runner: &maybe-text {type: [string, 'null']}
-        trigger: &maybe-trigger {enum: [manual, schedule, webhook, null]}
+        trigger: &maybe-trigger {enum: [manual, schedule, webhook, alert, null]}
         state: &state {$ref: '#/components/schemas/State'}
         step: *text
         gate: {type: [string, 'null'], description: The digest of what awaits a person.}
@@ -390,6 +429,10 @@ components:
         parent: {type: [string, 'null'], description: The run that it is an item of.}
         item: *maybe-text
         undoes: {type: [string, 'null'], description: The run whose writes it undoes.}
+        why: {type: [string, 'null'], description: Why it ended or stopped.}
+        trigger_name: &trigger-name {type: [string, 'null'], description: The file in `triggers/` that started it.}
+        alert: &alert-line {type: [string, 'null'], description: The alert's name and labels.}
+        caller: {type: [string, 'null'], description: The run whose agent started it.}
 
     Report:
       type: object
@@ -401,6 +444,15 @@ components:
         runner: *maybe-text
         runner_hash: *maybe-text
         trigger: *maybe-trigger
+        trigger_name: *trigger-name
+        alert:
+          type: [object, 'null']
+          properties: {labels: {type: object}, annotations: {type: object}, starts_at: *maybe-time, resolved_at: *maybe-time}
+        caller:
+          type: [object, 'null']
+          properties: {run: *text, runner: *maybe-text, said: {type: string, description: The agent's last words before its call.}}
+        pool: *maybe-text
+        no_node: {type: [string, 'null'], description: Why no live node can take it.}
         profile: {enum: [P0, P1, P2, P3]}
         confinement: {type: [object, 'null']}
         trust: {enum: [T0, T1, T2, T3]}
@@ -566,8 +618,9 @@ components:
       required: [name, trigger, owners, content_hash, risk, needs, review, next_fire_at, last_success_at, overdue, stopped, problem]
       properties:
         name: *text
+        kind: {enum: [runner, trigger]}
         description: *text
-        trigger: &trigger {enum: [manual, schedule, webhook]}
+        trigger: &trigger {enum: [manual, schedule, webhook, alert]}
         owners: {type: array}
         maturity: {enum: [experimental, stable, deprecated]}
         content_hash: *maybe-text
@@ -579,7 +632,10 @@ components:
           enum: [none, requested, passed, failed, void, null]
           description: A failed or void review of one of its skills counts as its own.
         params: *object
+        runbook: *maybe-text
         schedule: {type: [object, 'null']}
+        alert: {type: [object, 'null'], description: The labels that it wants.}
+        alerts_queued: {type: integer, description: 'Those that fire, and have yet to start their run.'}
         next_fire_at: *maybe-time
         last_success_at: *maybe-time
         overdue: *flag
@@ -598,7 +654,8 @@ components:
         runner: *maybe-text
         kind: *trigger
         by: *text
-        outcome: {enum: [started, duplicate, refused, busy, skipped, missed, rejected]}
+        outcome: {enum: [started, duplicate, refused, busy, skipped, missed, rejected, unmatched, waiting, resolved]}
+        alert: *alert-line
         run: *maybe-text
         detail: *maybe-text
         times: {type: integer, description: How many alike it stands for.}

@@ -7,7 +7,7 @@ use axum::extract::State;
 use jiff::Timestamp;
 use runbooks_record::Digest;
 use runbooks_store::{Error, Filter, Status, Store};
-use runbooks_supervisor::report::Report;
+use runbooks_supervisor::report::{Outcome, Report};
 use runbooks_supervisor::{
     Answer, Event, Reported, {self as supervisor},
 };
@@ -25,6 +25,12 @@ use crate::{Service, actions};
 pub(super) struct Wanted {
     state: Option<supervisor::State>,
     runner: Option<String>,
+    runbook: Option<String>,
+    outcome: Option<Outcome>,
+    operator: Option<String>,
+    since: Option<Timestamp>,
+    until: Option<Timestamp>,
+    caller: Option<String>,
     parent: Option<String>,
     #[serde(default)]
     children: bool,
@@ -54,6 +60,12 @@ fn page(service: &Service, wanted: &Wanted, gated: bool) -> Result<Page, Fault> 
         open: wanted.open,
         gated,
         runner: wanted.runner.as_deref(),
+        runbook: wanted.runbook.as_deref(),
+        outcome: wanted.outcome,
+        operator: wanted.operator.as_deref(),
+        since: wanted.since,
+        until: wanted.until,
+        caller: wanted.caller.as_deref(),
         parent: wanted.parent.as_deref(),
         with_children: wanted.children,
         after: wanted

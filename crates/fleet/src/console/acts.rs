@@ -1,19 +1,22 @@
 //! From a form to an action, and on to the page that shows what came of it. A form that is sent
 //! twice has its effect once, and both times leads to that page.
 
+use std::collections::BTreeMap;
+
 use axum::http::StatusCode;
 use axum::response::Response;
-use runbooks_record::{Code, Digest};
+use runbooks_record::runner::Pin;
+use runbooks_record::{Code, Digest, ValueSpec};
 use runbooks_supervisor::report::{Granted, ResolutionReport};
 use runbooks_supervisor::{Answer, Gate, Question, Refusal, Reported, Run, State, preflight};
 
 use super::card::{asked_values, is_resolution};
 use super::form::{Check, Fields, Unsent};
-use super::reply;
 use super::visit::Visit;
+use super::{reply, runbooks};
 use crate::actions;
 use crate::fault::Fault;
-use crate::trigger::Fired;
+use crate::trigger::{Fired, Firing};
 
 type Acted = Result<Response, Unsent>;
 
@@ -154,33 +157,39 @@ fn unless_done<T>(
 }
 
 pub(super) fn run(visit: &Visit<'_>) -> Acted {
-    // Each page has a key of its own, so that a second tap starts no second run.
-    let key = visit.fields.parse::<Digest>("key")?.to_string();
-    let mut check = Check::new(&visit.fields);
     let runner = visit.service.runner(visit.name)?;
-    for (name, spec) in runner.iter().flat_map(|runner| &runner.params) {
+    begin(
+        visit,
+        &runner.map(|runner| runner.params).unwrap_or_default(),
+        Firing::by_hand(visit.name, visit.person()),
+    )
+}
+
+/// What runs is what the form's page showed.
+pub(super) fn run_runbook(visit: &Visit<'_>) -> Acted {
+    let record = runbooks::entry(visit)?.record;
+    let pin =
+        Pin { reference: record.runbook().reference(), hash: Some(visit.fields.parse("hash")?) };
+    let firing = Firing::by_hand(&pin.reference.name(), visit.person());
+    begin(visit, &record.runbook().params, Firing { runbook: Some(pin), ..firing })
+}
+
+fn begin(visit: &Visit<'_>, specs: &BTreeMap<String, ValueSpec>, firing: Firing) -> Acted {
+    // Each page has a key of its own, so that a second tap starts no second run.
+    let key = Some(visit.fields.parse::<Digest>("key")?.to_string());
+    let mut check = Check::new(&visit.fields);
+    for (name, spec) in specs {
         check.value(name, spec.default.is_none(), |typed| preflight::param(spec, &[typed]));
     }
     check.finish()?;
-    let params = Vec::from_iter(visit.fields.values());
-    Err(match actions::trigger(
-        visit.service,
-        visit.person(),
-        visit.name,
-        &params,
-        Some(&key),
-        None,
-    )? {
-        Fired::Started(run) | Fired::Duplicate(run) => return to_run(&run),
-        Fired::NoSuchRunner => Fault::no_runner(visit.name),
-        Fired::Busy => Fault::busy(),
-        Fired::Refused(obstacles) => {
-            let causes = obstacles.iter().map(|why| format!("\n{why}"));
-            let message = format!("the run was refused:{}", causes.collect::<String>());
-            Fault::new(StatusCode::UNPROCESSABLE_ENTITY, Code::Refused, message, "")
+    let firing = Firing { key, params: Vec::from_iter(visit.fields.values()), ..firing };
+    match actions::start(visit.service, visit.person(), firing)? {
+        Fired::NoSuchRunner => Err(Fault::no_runner(visit.name).into()),
+        Fired::Busy => Err(Fault::busy().into()),
+        fired => {
+            to_run(&fired.into_run(visit.name).map_err(|obstacles| Fault::refused(&obstacles))?)
         }
     }
-    .into())
 }
 
 pub(super) fn stop(visit: &Visit<'_>) -> Acted {

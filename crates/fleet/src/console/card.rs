@@ -5,7 +5,7 @@ use std::time::Duration;
 use askama::Template;
 use runbooks_record::policy::Strength;
 use runbooks_record::{Action, Capture, text};
-use runbooks_store::now;
+use runbooks_store::{Role, now};
 use runbooks_supervisor::{Description, Gate, Look, Owner, Question, Run, State};
 
 use super::form::{Field, LONGEST_REASON};
@@ -30,6 +30,8 @@ enum Say {
     /// With this command.
     BySignature(String),
     OwnRun,
+    /// They have the role, and this is why the policy leaves them out.
+    Unlisted(String),
     Nothing,
 }
 
@@ -39,6 +41,7 @@ impl<'a> Card<'a> {
         let is_own = [&rules.operator, &rules.account].contains(&&frame.person.name);
         let say = match gate.filter(|_| frame.may_approve()) {
             None => Say::Nothing,
+            Some(_) if let Some(why) = frame.bar(Role::Approve, run) => Say::Unlisted(why),
             Some(gate)
                 if (is_approval(gate) || is_resolution(gate)) && rules.two_person && is_own =>
             {
@@ -57,7 +60,9 @@ impl<'a> Card<'a> {
     }
 
     fn may_resume(&self) -> bool {
-        self.frame.may_operate() && self.run.can_resume() && self.run.mode().owner == Owner::Service
+        self.frame.may_operate_on(self.run)
+            && self.run.can_resume()
+            && self.run.mode().owner == Owner::Service
     }
 
     fn left(&self) -> Option<Duration> {
@@ -115,5 +120,5 @@ fn command(frame: &Frame<'_>, run: &Run, gate: &Gate) -> String {
     };
     let (id, digest) = (&run.start().run, gate.digest);
     let (name, server) = (text::shell_word(&frame.person.name), text::shell_word(frame.origin));
-    format!("runbooks {verb} {id}{answer} --as {name} --gate {digest} --key KEY --server {server}")
+    format!("runbooks {verb} {id}{answer} --as {name} --gate {digest} --server {server}")
 }

@@ -1,6 +1,7 @@
 //! What surrounds every page of someone who is signed in.
 
 use runbooks_record::Digest;
+use runbooks_record::policy::Policy;
 use runbooks_store::{Error, Role, Waiting};
 use runbooks_supervisor::Run;
 
@@ -14,9 +15,10 @@ const MOST_SHOWN: usize = 50;
 
 pub(super) struct Frame<'a> {
     pub(super) person: &'a Person,
+    policy: &'a Policy,
     pub(super) form_token: &'a str,
     pub(super) origin: &'a str,
-    pub(super) sections: [Section; 4],
+    pub(super) sections: [Section; 5],
     /// The path of the section that the page is.
     pub(super) current: &'static str,
     pub(super) registry_problem: Option<String>,
@@ -39,12 +41,14 @@ impl<'a> Frame<'a> {
         let section = |name, path, count, tone| Section { name, path, count, tone };
         Ok(Self {
             person: visit.person(),
+            policy: &visit.browser.policy,
             form_token: &visit.session.form_token,
             origin: &visit.browser.origin,
             sections: [
                 section("Gates", HOME, count(Waiting::Gates)?, "waiting"),
                 section("In doubt", "/console/doubts", count(Waiting::InDoubt)?, "in_doubt"),
                 section("Runs", "/console/runs", 0, ""),
+                section("Runbooks", "/console/runbooks", 0, ""),
                 section("Runners", "/console/runners", 0, ""),
             ],
             current,
@@ -68,6 +72,15 @@ impl<'a> Frame<'a> {
                 words::sentence(&it.unsent.fault.problem.fix),
             )
         })
+    }
+
+    /// Why the person may not act on the run in that role.
+    pub(super) fn bar(&self, role: Role, run: &Run) -> Option<String> {
+        self.person.may_in(role, self.policy, run.start()).err().map(|fault| fault.problem.message)
+    }
+
+    pub(super) fn may_operate_on(&self, run: &Run) -> bool {
+        self.bar(Role::Operate, run).is_none()
     }
 
     pub(super) fn may_operate(&self) -> bool {

@@ -24,6 +24,10 @@ struct Page<'a> {
     cards: Vec<String>,
     has_others: bool,
     next: Option<String>,
+    /// Alerts that have yet to start a run.
+    alerts: i64,
+    /// Of the runs shown, those that no live node can take.
+    stranded: Vec<String>,
 }
 
 pub(super) fn waiting(visit: &Visit<'_>) -> Reply {
@@ -53,8 +57,10 @@ fn list(
     let after = visit.cursor()?.unwrap_or((i64::MIN, ""));
     let queue = runs.store().waiting(which, after, LOOKED_AT + 1)?;
     let state = if which == Waiting::InDoubt { State::InDoubt } else { State::Waiting };
-    let (cards, has_others, next) = Default::default();
-    let mut page = Page { frame, state, heading, nothing, cards, has_others, next };
+    let (cards, has_others, next, stranded) = Default::default();
+    let alerts = runs.store().queued_alerts()?.values().sum();
+    let mut page =
+        Page { frame, state, heading, nothing, cards, has_others, next, alerts, stranded };
     if !frame.may_approve() && !frame.may_operate() {
         return reply::page(&Page { has_others: !queue.is_empty(), ..page });
     }
@@ -67,7 +73,10 @@ fn list(
                     .describe()
                     .is_none_or(|_| is_in_doubt(ledger.run()) != (which == Waiting::InDoubt)) => {}
             Ok(ledger) => match Card::of(frame, ledger.run()).filter(Card::is_mine) {
-                Some(card) => page.cards.push(card.render().map_err(Fault::unavailable)?),
+                Some(card) => {
+                    page.cards.push(card.render().map_err(Fault::unavailable)?);
+                    page.stranded.extend(runs.no_node(ledger.run())?.map(|_| id.clone()));
+                }
                 None => page.has_others = true,
             },
             // One damaged run must not hide the rest. Its own page names the damage.

@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use runbooks_authoring::site::{Flow, Mark};
 use runbooks_record::{Digest, text};
-use runbooks_store::{Error, Filter, Ledger, LiveOutput, now};
+use runbooks_store::{Error, Filter, Ledger, LiveOutput, Status, now};
 use runbooks_supervisor::report::{CallReport, DecidedBy, Report, StepOutcome, StepReport};
 use runbooks_supervisor::{Event, Run, State};
 
@@ -34,6 +34,9 @@ struct Page<'a> {
     card: Option<Card<'a>>,
     flow: Flow<'a>,
     grids: Vec<Grid<'a>>,
+    no_node: Option<String>,
+    /// Those that its agent has started.
+    runs: Vec<Status>,
     attempts: Vec<Attempt<'a>>,
     calls: &'a [CallReport],
     decisions: Vec<Decided<'a>>,
@@ -77,9 +80,11 @@ pub(super) fn show(visit: &Visit<'_>) -> Reply {
     let status = runs.store().find(visit.name)?;
     let LiveOutput { step, output } = runs.store().live_output(&status.run)?.unwrap_or_default();
     let children = runs.store().list(Filter { parent: Some(&status.run), ..Filter::default() })?;
-    let entries = children.iter().chain([&status]).map(|it| it.entries).sum::<u64>();
+    let called = runs.store().list(Filter { caller: Some(&status.run), ..Filter::default() })?;
+    let has_node = status.state == State::Ended || runs.store().is_placed(&status.run)?;
+    let entries = children.iter().chain(&called).chain([&status]).map(|it| it.entries).sum::<u64>();
     let version = Digest::of(format!(
-        "{entries} {output} {:?} {}",
+        "{entries} {has_node} {output} {:?} {}",
         visit.browser.policy_problem, visit.session.form_token
     ))
     .hex();
@@ -105,6 +110,8 @@ pub(super) fn show(visit: &Visit<'_>) -> Reply {
         card: Card::of(frame, run),
         flow: Flow::of(run.start().record.runbook()).marked(marks(run)),
         grids: Grid::all(runs, run, &children)?,
+        no_node: runs.no_node(run)?,
+        runs: called,
         attempts,
         calls: &report.calls[report.calls.len().saturating_sub(LATEST)..],
         decisions: decisions(report),

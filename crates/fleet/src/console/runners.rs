@@ -2,6 +2,7 @@
 
 use askama::Template;
 use runbooks_authoring::site;
+use runbooks_catalog::registry::Kind;
 use runbooks_record::Digest;
 use runbooks_store::{Filter, Status, TriggerRecord, random_word};
 

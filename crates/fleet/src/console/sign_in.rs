@@ -56,7 +56,7 @@ pub(super) fn form(browser: &Browser, next: &str, fault: Option<Fault>) -> Respo
 
 /// Only a page of the console, so that a link to it cannot lead anywhere else.
 fn destination(next: &str) -> &str {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/?&=._-".contains(c);
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/?&=._-@+%".contains(c);
     let is_page = next.starts_with(HOME) && next.chars().all(is_plain) && !next.contains("..");
     if is_page && next.len() <= LONGEST_PATH { next } else { HOME }
 }
@@ -140,7 +140,11 @@ async fn open_by_provider(
         read.transpose().map_err(Fault::unavailable)
     });
     let client_secret = client_secret.await?;
-    let finished = attempt.finish(answer.get("code"), client_secret.as_deref().map(String::as_str));
+    let finished = attempt.finish(
+        answer.get("code"),
+        client_secret.as_deref().map(String::as_str),
+        &browser.policy.service.runbooks,
+    );
     let identity = finished.await.map_err(refused)?;
     info!(by = identity.name, with = "oidc", "signed in");
     let opened = blocking(service, move |service| {

@@ -27,7 +27,7 @@ pub(super) struct Visit<'a> {
     pub(super) service: &'a Service,
     pub(super) browser: &'a Browser,
     pub(super) session: &'a Session,
-    /// The run or the Runner that the path names.
+    /// The run, the Runner or the runbook that the path names.
     pub(super) name: &'a str,
     pub(super) fields: Fields,
     /// Set if this page is shown because one of its forms was not accepted.
@@ -129,11 +129,11 @@ async fn serve(
     back: String,
     State(service): State<Arc<Service>>,
     Extension((browser, session)): Extension<(Browser, Session)>,
-    name: Option<Path<String>>,
+    Path(names): Path<Vec<String>>,
     Form(fields): Form<BTreeMap<String, String>>,
 ) -> Response {
     let replied = blocking(&service, move |service| {
-        let (name, fields) = (name.as_ref().map_or("", |name| name.as_str()), Fields(fields));
+        let (name, fields) = (&names.join("/"), Fields(fields));
         handler(Visit {
             service,
             browser: &browser,

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use jiff::Timestamp;
+use runbooks_record::{Value, text};
 use runbooks_store::now;
 use runbooks_supervisor::Start;
 
@@ -10,6 +11,14 @@ use runbooks_supervisor::Start;
 pub(super) const OUTPUT_BYTES: usize = 16 << 10;
 
 /// In UTC, as the logs are.
+/// A list's items are quoted as for a shell, so that none can pass for two.
+pub(super) fn value(value: &Value) -> String {
+    match value {
+        Value::List(items) => text::excerpt_of(&text::shell_line(items), 400),
+        other => text::excerpt_of(&other.to_string(), 400),
+    }
+}
+
 pub(super) fn time(at: &Timestamp) -> String {
     at.strftime("%F %T UTC").to_string()
 }
@@ -40,7 +49,7 @@ pub(super) fn count(number: u64) -> String {
 pub(super) fn sentence(clause: &str) -> String {
     let mut sentence = clause.to_owned();
     // Any other first word may be a person's name.
-    let is_ours = ["the ", "a ", "it ", "that ", "this ", "there ", "nobody ", "nothing "];
+    let is_ours = ["the ", "a ", "it ", "that ", "this ", "there ", "no ", "nobody ", "nothing "];
     if is_ours.iter().any(|word| clause.starts_with(word)) {
         sentence[..1].make_ascii_uppercase();
     }

@@ -9,7 +9,7 @@ use openidconnect::{CsrfToken, Nonce, PkceCodeVerifier};
 use provider::Provider;
 pub(crate) use provider::objection;
 use runbooks_record::Digest;
-use runbooks_record::policy::Oidc;
+use runbooks_record::policy::{Offer, Oidc};
 use runbooks_store::Role;
 
 /// One sign-in. Its state, nonce and verifier all follow from a seed that only its browser has, so
@@ -55,6 +55,7 @@ impl Attempt<'_> {
         &self,
         code: &str,
         secret: Option<&str>,
+        offers: &[Offer],
     ) -> Result<Identity, String> {
         let provider = Provider::discover(self.settings, &self.redirect_uri, secret).await?;
         let tokens = provider.redeem(code, self.verifier(), &self.nonce()).await?;
@@ -69,7 +70,7 @@ impl Attempt<'_> {
             // Keycloak puts roles only there.
             claims.add(provider.access_claims(&tokens));
         }
-        claims.identity().map_err(|why| why + &unanswered)
+        claims.identity(offers).map_err(|why| why + &unanswered)
     }
 }
 

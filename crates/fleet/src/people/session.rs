@@ -57,7 +57,11 @@ impl Session {
                 Some(provider),
             ) if issuer == provider.issuer => {
                 let groups: Vec<String> = serde_json::from_str(&groups).unwrap_or_default();
-                Some(Person { name, roles: BTreeSet::from_iter(oidc::roles(provider, &groups)) })
+                Some(Person {
+                    name,
+                    roles: BTreeSet::from_iter(oidc::roles(provider, &groups)),
+                    known_as: groups,
+                })
             }
             _ => None,
         };

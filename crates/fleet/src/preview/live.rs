@@ -18,6 +18,7 @@ pub(super) struct Live {
     tell: fn(News<'_>),
     /// Absent until it is first built.
     stamps: Option<Stamps>,
+    name: String,
     site: HashMap<String, Vec<u8>>,
     /// The first reason why `build` would fail.
     broken: Option<Problem>,
@@ -34,12 +35,21 @@ struct Banner<'a> {
 
 impl Live {
     pub(super) fn open(root: &Path, tell: fn(News<'_>)) -> Result<Self, Problem> {
-        Source::open(root)?;
+        if Source::is_at(root) || !root.is_dir() {
+            Source::open(root)?;
+        }
         if registry::names(root)?.is_empty() {
             return Ok(Self::build(root, tell));
         }
         // Gates are counting down, and the Runners need no site.
-        Ok(Self { root: root.into(), tell, stamps: None, site: HashMap::new(), broken: None })
+        Ok(Self {
+            root: root.into(),
+            tell,
+            stamps: None,
+            name: String::new(),
+            site: HashMap::new(),
+            broken: None,
+        })
     }
 
     pub(super) fn find(&mut self, path: &str) -> Found {
@@ -47,6 +57,7 @@ impl Live {
         if !self.stamps.as_ref().is_some_and(Stamps::are_current) {
             *self = Self::build(&self.root, self.tell);
         }
+        self.add_built_in(path);
         match (self.site.get(path), &self.broken) {
             (Some(page), Some(problem)) if path.ends_with(".html") => {
                 let banner = Banner { problem }.to_string();
@@ -58,13 +69,37 @@ impl Live {
         }
     }
 
+    /// A runbook of `std` is rendered when it is first asked for, since most never are.
+    fn add_built_in(&mut self, path: &str) {
+        let below = path.trim_start_matches("v1/").strip_prefix("runbooks/std/");
+        let Some(slug) = below.and_then(|rest| rest.split(['/', '.']).next()) else { return };
+        if self.site.contains_key(&format!("runbooks/std/{slug}/index.html"))
+            || self.root.join("runbooks/std").is_dir()
+        {
+            return;
+        }
+        let site = Mutex::new(&mut self.site);
+        let rendered = runbooks_authoring::render_built_in(&self.name, slug, &|path, bytes| {
+            site.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into(), bytes.into());
+            Ok(())
+        });
+
+        if let Err(problem) = rendered {
+            (self.tell)(News::Broken(&problem));
+        }
+    }
+
     fn build(root: &Path, tell: fn(News<'_>)) -> Self {
         let (mut stamps, site) = (Stamps::of_tree(root), Mutex::new(HashMap::new()));
         let (source, unopened) = match Source::open(root) {
             Ok(source) => (source, None),
-            Err(why) => (Source::without_settings(root), Some(why)),
+            // A folder with nothing of its own has `std`.
+            Err(why) => (
+                Source::without_settings(root),
+                Some(why).filter(|_| Source::is_at(root) || !root.is_dir()),
+            ),
         };
-        let built = runbooks_authoring::render(&source, &mut stamps, &|path, bytes| {
+        let built = runbooks_authoring::render(&source, true, &mut stamps, &|path, bytes| {
             site.lock().unwrap_or_else(PoisonError::into_inner).insert(path.into(), bytes.into());
             Ok(())
         });
@@ -72,6 +107,13 @@ impl Live {
         let broken = unopened.or(built.map_or_else(Some, |built| built.faults.into_iter().next()));
         broken.iter().for_each(|problem| tell(News::Broken(problem)));
         let site = site.into_inner().unwrap_or_else(PoisonError::into_inner);
-        Self { root: root.into(), tell, stamps: Some(stamps), site, broken }
+        Self {
+            root: root.into(),
+            tell,
+            stamps: Some(stamps),
+            name: source.name().into(),
+            site,
+            broken,
+        }
     }
 }

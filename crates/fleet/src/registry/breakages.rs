@@ -16,7 +16,7 @@ pub(super) fn report(service: &Service, old: &Registry, new: &Registry) {
             );
         }
         None => {
-            let broken = new.runners.iter().filter(|(_, declared)| declared.runnable.is_none());
+            let broken = new.runners.iter().filter(|(_, declared)| declared.ready.is_none());
             if let Err(why) =
                 service.store().note_broken(&broken.map(|(runner, _)| runner.clone()).collect())
             {

@@ -8,8 +8,8 @@ use runbooks_store::{Error, Note, Occasion, TriggerOutcome, TriggerRecord};
 use tracing::{error, info, warn};
 
 use super::{Fired, Firing, MOST_QUEUED};
-use crate::Service;
 use crate::bell::lock;
+use crate::{Service, pools};
 
 const DETAIL_CHARACTERS: usize = 1_000;
 
@@ -23,11 +23,13 @@ impl Tally {
     }
 }
 
-impl Firing<'_> {
+impl Firing {
     pub(crate) fn note(&self, outcome: TriggerOutcome, detail: &str) -> Note {
         let detail = (!detail.is_empty()).then(|| text::excerpt_of(detail, DETAIL_CHARACTERS));
-        let (runner, by) = (self.runner.into(), self.by.into());
-        Note { runner, kind: self.kind, by, outcome, run: None, detail }
+        let (runner, by) = (self.name.clone(), self.by.clone());
+        let alert =
+            self.alert.as_ref().map(|alert| text::excerpt_of(&alert.line(), DETAIL_CHARACTERS));
+        Note { runner, kind: self.kind, by, outcome, run: None, detail, alert }
     }
 
     pub(crate) fn note_of(&self, fired: &Fired) -> Note {
@@ -41,10 +43,18 @@ impl Firing<'_> {
                 new(TriggerOutcome::Refused, &messages.join("; "))
             }
             Fired::NoSuchRunner => {
-                let detail = format!("there is no Runner `{}`", text::excerpt(self.runner));
+                let detail =
+                    format!("there is no Runner or trigger `{}`", text::excerpt(&self.name));
                 Note { runner: String::new(), ..new(TriggerOutcome::Refused, &detail) }
             }
             Fired::Busy => new(TriggerOutcome::Busy, &format!("{MOST_QUEUED} runs are queued")),
+            Fired::Cooling(until) => new(
+                TriggerOutcome::Skipped,
+                &format!("its cooldown lasts until {}", until.strftime("%F %T UTC")),
+            ),
+            Fired::Elsewhere(pool) => {
+                new(TriggerOutcome::Refused, &pools::no_node(pool.as_deref()).to_string())
+            }
         }
     }
 }
@@ -76,13 +86,13 @@ impl Service {
     /// Logs and counts what has been recorded.
     pub(crate) fn announce(&self, note: &Note, times: i64) {
         self.counters.count_trigger(note, times.unsigned_abs());
-        let Note { runner, by, run, detail, .. } = note;
+        let Note { runner, by, run, detail, alert, .. } = note;
         let (kind, outcome) = (note.kind.word(), note.outcome.word());
         match note.outcome {
-            TriggerOutcome::Started | TriggerOutcome::Duplicate => {
-                info!(runner, kind, by, outcome, run, "trigger");
+            TriggerOutcome::Started | TriggerOutcome::Duplicate | TriggerOutcome::Resolved => {
+                info!(runner, kind, by, outcome, run, alert, "trigger");
             }
-            _ => warn!(runner, kind, by, outcome, detail, times, "trigger"),
+            _ => warn!(runner, kind, by, outcome, detail, alert, times, "trigger"),
         }
     }
 }

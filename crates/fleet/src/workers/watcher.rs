@@ -1,11 +1,14 @@
 //! Follows one of the service's runs, for the console and the log.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use runbooks_runtime::{ItemNews, Notice, Operator};
+use runbooks_record::runner::TriggerKind;
+use runbooks_runtime::{ItemNews, Notice, Operator, RunbookCall};
 use runbooks_supervisor::{Cause, Run};
 
 use crate::Service;
+use crate::trigger::Firing;
 
 const SHOWN_BYTES: usize = 16 << 10;
 const SHOWN_EVERY: Duration = Duration::from_millis(500);
@@ -22,10 +25,13 @@ pub(super) struct Watcher<'a> {
     has_news: bool,
     looked: Instant,
     has_shared: bool,
+    /// How many runs in this node's hands only wait for a person, and whether this is one.
+    at_gates: &'a AtomicUsize,
+    is_at_gate: bool,
 }
 
 impl<'a> Watcher<'a> {
-    pub(super) fn new(service: &'a Service, run: &'a str) -> Self {
+    pub(super) fn new(service: &'a Service, run: &'a str, at_gates: &'a AtomicUsize) -> Self {
         let (output, looked) = (Vec::new(), Instant::now());
         Self {
             service,
@@ -36,6 +42,16 @@ impl<'a> Watcher<'a> {
             has_news: false,
             looked,
             has_shared: false,
+            at_gates,
+            is_at_gate: false,
+        }
+    }
+
+    fn count(&mut self, is_at_gate: bool) {
+        match (std::mem::replace(&mut self.is_at_gate, is_at_gate), is_at_gate) {
+            (false, true) => _ = self.at_gates.fetch_add(1, Ordering::Relaxed),
+            (true, false) => _ = self.at_gates.fetch_sub(1, Ordering::Relaxed),
+            _ => {}
         }
     }
 
@@ -81,11 +97,33 @@ impl Operator for Watcher<'_> {
                     .lines()
                     .for_each(|line| self.keep(format!("{item} │ {line}\n").as_bytes()));
             }
+            Notice::GateOpened(_) => self.count(true),
+            Notice::GateClosed => self.count(false),
             Notice::Warning(warning) => tracing::warn!(run = self.run, "{warning}"),
             _ => {}
         }
         if self.has_news && self.looked.elapsed() >= SHOWN_EVERY {
             self.share(run);
+        }
+    }
+
+    fn start_runbook(&mut self, run: &Run, call: RunbookCall) -> Result<(), String> {
+        let (start, name) = (run.start(), call.pin.reference.name());
+        let kind = start.trigger.as_ref().map_or(TriggerKind::Manual, |trigger| trigger.kind);
+        let firing = Firing {
+            runbook: Some(call.pin),
+            key: Some(call.run.clone()),
+            run: Some(call.run),
+            params: call.params,
+            alert: start.asked.alert.clone(),
+            caller: Some(call.caller),
+            ..Firing::new(&name, kind, &start.rules.operator)
+        };
+        match self.service.fire(&firing).map_err(|why| why.with_fix())?.into_run(&name) {
+            Ok(_) => Ok(()),
+            Err(obstacles) => {
+                Err(Vec::from_iter(obstacles.iter().map(ToString::to_string)).join("\n"))
+            }
         }
     }
 
@@ -100,6 +138,7 @@ impl Operator for Watcher<'_> {
 
 impl Drop for Watcher<'_> {
     fn drop(&mut self) {
+        self.count(false);
         self.withdraw();
     }
 }

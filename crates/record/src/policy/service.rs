@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::Secret;
+use super::{Offer, Secret};
 use crate::document::{Content, Node, Reader};
-use crate::{Period, Problem, text};
+use crate::{Period, Problem, Reference, text};
 
 type Secrets = BTreeMap<String, Secret>;
 
@@ -17,6 +17,17 @@ pub struct Service {
     /// How long an ended run is kept. Absent, it is kept for ever.
     pub retention: Option<Period>,
     pub oidc: Option<Oidc>,
+    /// The name of the secret that `POST /alerts` takes as a bearer token.
+    pub alerts: Option<String>,
+    /// The runbooks that it runs.
+    pub runbooks: Vec<Offer>,
+}
+
+impl Service {
+    /// The first entry that matches.
+    pub fn offer(&self, reference: &Reference) -> Option<&Offer> {
+        self.runbooks.iter().find(|offer| offer.covers(reference))
+    }
 }
 
 /// The OpenID Connect provider with which people sign in.
@@ -34,13 +45,19 @@ pub struct Oidc {
 }
 
 pub(super) fn service(reader: &mut Reader, node: &Node, secrets: &Secrets) -> Option<Service> {
-    let mut fields = reader.fields(node, "`service`", &["url", "notices", "retention", "oidc"])?;
+    let mut fields = reader.fields(
+        node,
+        "`service`",
+        &["url", "notices", "retention", "oidc", "alerts", "runbooks"],
+    )?;
     let url = fields.optional("url", address);
     Some(Service {
         url: url.map(|url| url.trim_end_matches('/').into()),
         notices: fields.optional("notices", |reader, node| secret(reader, node, secrets)),
         retention: fields.optional("retention", Reader::scalar),
         oidc: fields.optional("oidc", |reader, node| oidc(reader, node, secrets)),
+        alerts: fields.optional("alerts", |reader, node| secret(reader, node, secrets)),
+        runbooks: fields.list("runbooks", Offer::read),
     })
 }
 

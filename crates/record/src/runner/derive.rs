@@ -133,7 +133,7 @@ impl Runner {
         // A person or a webhook can give the rest at the start of a run. A timer cannot.
         let required = runbook.params.iter().filter(|(_, spec)| spec.default.is_none());
         for (name, _) in required.filter(|(name, _)| root.at("params").get(name).is_none()) {
-            if self.trigger == super::Trigger::Schedule {
+            if self.trigger == super::TriggerKind::Schedule {
                 let message =
                     format!("{reference} needs the parameter `{name}`, and a schedule gives none");
                 reader.error(

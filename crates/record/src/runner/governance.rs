@@ -47,6 +47,21 @@ impl Governance {
         }
     }
 
+    /// As [`Self::read`], for `what` must have an owner.
+    pub(crate) fn read_owned(fields: &mut Fields<'_, '_>, what: &str) -> Self {
+        let root = fields.node;
+        if Self::is_unowned(fields.reader, root) {
+            let fix = r#"write `"owners": [{"team": "YOUR-TEAM"}]`"#;
+            fields.reader.error(
+                "missing-owners",
+                root.at("owners"),
+                format!("{what} needs an owner"),
+                fix,
+            );
+        }
+        Self::read(fields)
+    }
+
     /// Whether `root` names nobody. A list that cannot be read has been reported already.
     pub(super) fn is_unowned(reader: &Reader, root: &Node) -> bool {
         match root.get("owners") {
@@ -56,7 +71,7 @@ impl Governance {
     }
 
     /// What the review leaves wanting. `hash` is the content's, if it could be worked out, and
-    /// `command` is the one that records a review. `writes` is for a Runner that does.
+    /// `command` is the one that records a review. `writes` is for a Runner or a trigger that does.
     pub fn judge(
         &self,
         root: &Node,
@@ -73,7 +88,7 @@ impl Governance {
         }
         match (self.review.content_hash, hash) {
             (Some(reviewed), Some(hash)) if reviewed != hash => reader.error(
-VOID_REVIEW,
+                VOID_REVIEW,
                 review.at("contentHash"),
                 format!(
                     "the review is void: what it covered has changed, and now hashes to {hash}"
@@ -83,7 +98,7 @@ VOID_REVIEW,
             (None, _) if has_passed && writes => reader.error(
                 UNBOUND_REVIEW,
                 review.at("status"),
-                "this Runner writes, and its review has no `contentHash`, so no change would void it",
+                "it writes, and its review has no `contentHash`, so no change would void it",
                 format!("have its reviewer run `{command}`"),
             ),
             (None, _) if has_passed => reader.warning(

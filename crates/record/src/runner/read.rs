@@ -4,13 +4,13 @@
 
 use std::collections::BTreeSet;
 
-use super::{
-    Budget, Governance, Pin, Runner, Schedule, Trigger, Webhook, required, scope_of, slug,
-};
+use super::{Budget, Governance, Pin, Runner, Schedule, Webhook, required, scope_of, slug};
+use crate::alert::Selector;
 use crate::document::{Fields, Node, Reader};
+use crate::runner::TriggerKind;
 use crate::{Capability, Finding, Period, Problem, limits, record, template, text, value};
 
-const FIELDS: [&str; 20] = [
+const FIELDS: [&str; 22] = [
     "name",
     "description",
     "trigger",
@@ -26,6 +26,8 @@ const FIELDS: [&str; 20] = [
     "params",
     "schedule",
     "webhook",
+    "alert",
+    "cooldown",
     "budget",
     "concurrency",
     "harness",
@@ -42,16 +44,7 @@ impl Runner {
         let fields = &mut fields;
         fields.optional("schema", |r, node| r.parse(node, crate::schema::check_version));
         required(fields, "name", &format!("\"{folder}\""), |r, node| name(r, node, folder));
-        if Governance::is_unowned(fields.reader, root) {
-            let fix = r#"write `"owners": [{"team": "YOUR-TEAM"}]`"#;
-            fields.reader.error(
-                "missing-owners",
-                root.at("owners"),
-                "a Runner needs an owner",
-                fix,
-            );
-        }
-        let Governance { owners, maturity, review } = Governance::read(fields);
+        let Governance { owners, maturity, review } = Governance::read_owned(fields, "a Runner");
         let description = required(fields, "description", r#""What it does.""#, Reader::prose);
         let trigger = required(fields, "trigger", r#""manual""#, Reader::scalar);
         let model = required(fields, "model", r#""claude-opus-4-8""#, |r, n| r.parse(n, model));
@@ -61,7 +54,7 @@ impl Runner {
         let runner = Self {
             name: folder.into(),
             description: description.unwrap_or_default(),
-            trigger: trigger.unwrap_or(Trigger::Manual),
+            trigger: trigger.unwrap_or(TriggerKind::Manual),
             model: model.unwrap_or_default(),
             skills: set(fields, "skills", MOST_SKILLS, |r, node| r.parse(node, slug)),
             allowed_tools: set(fields, "allowedTools", MOST_TOOLS, tool),
@@ -76,6 +69,8 @@ impl Runner {
                 .unwrap_or_default(),
             schedule: fields.optional("schedule", Schedule::read),
             webhook: fields.optional("webhook", webhook),
+            alert: fields.optional("alert", Selector::read),
+            cooldown: fields.optional("cooldown", Reader::scalar),
             budget: fields.optional("budget", budget).unwrap_or_default(),
             concurrency: fields
                 .optional("concurrency", |reader, node| reader.number(node, 1..=10_000)),
@@ -94,7 +89,7 @@ impl Runner {
 }
 
 /// `place` is the name of the folder or file that holds the declaration.
-pub(super) fn name(reader: &mut Reader, node: &Node, place: &str) -> Option<String> {
+pub(crate) fn name(reader: &mut Reader, node: &Node, place: &str) -> Option<String> {
     let name = reader.text(node)?;
     let (shown, is_mendable) = (text::excerpt(&name), slug(place).is_ok());
     let (message, fix) = match slug(&name) {
@@ -166,7 +161,7 @@ fn model(typed: &str) -> Result<String, Problem> {
     Err(Problem::new(message, "write one such as `claude-opus-4-8`"))
 }
 
-fn pin(reader: &mut Reader, node: &Node) -> Option<Pin> {
+pub(crate) fn pin(reader: &mut Reader, node: &Node) -> Option<Pin> {
     if node.text().is_some() {
         return Some(Pin { reference: reader.scalar(node)?, hash: None });
     }
@@ -184,7 +179,7 @@ fn given(reader: &mut Reader, node: &Node) -> Option<Vec<String>> {
     }
 }
 
-fn webhook(reader: &mut Reader, node: &Node) -> Option<Webhook> {
+pub(crate) fn webhook(reader: &mut Reader, node: &Node) -> Option<Webhook> {
     // The text is not quoted back, in case it is the secret itself.
     let named = |typed: &str| {
         template::identifier(typed).map_err(|_| {
@@ -213,10 +208,19 @@ fn budget(reader: &mut Reader, node: &Node) -> Option<Budget> {
 }
 
 /// A trigger and its settings go together.
-fn settings_of(reader: &mut Reader, root: &Node, trigger: Trigger) {
+fn settings_of(reader: &mut Reader, root: &Node, trigger: TriggerKind) {
+    if let Some(node) = root.get("cooldown").filter(|_| trigger != TriggerKind::Alert) {
+        reader.error(
+            "unused-trigger",
+            node,
+            "a Runner's `cooldown` is only for alerts",
+            "remove it",
+        );
+    }
     for (kind, example) in [
-        (Trigger::Schedule, r#"{"cron": "0 9 * * MON", "timezone": "UTC"}"#),
-        (Trigger::Webhook, r#"{"secret": "deploy_hook"}"#),
+        (TriggerKind::Schedule, r#"{"cron": "0 9 * * MON", "timezone": "UTC"}"#),
+        (TriggerKind::Webhook, r#"{"secret": "deploy_hook"}"#),
+        (TriggerKind::Alert, r#"{"alertname": "DiskFull"}"#),
     ] {
         match root.get(kind.word()) {
             None if kind == trigger => reader.warning(

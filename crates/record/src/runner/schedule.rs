@@ -21,7 +21,17 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    pub(super) fn read(reader: &mut Reader, node: &Node) -> Option<Self> {
+    pub(crate) fn read(reader: &mut Reader, node: &Node) -> Option<Self> {
+        if let Some(cron) = node.text() {
+            let fix = format!("write `\"schedule\": {}`", serde_json::json!({"cron": cron}));
+            reader.error(
+                "invalid-value",
+                node,
+                "`schedule` is an object, with `cron` and `timezone`",
+                fix,
+            );
+            return None;
+        }
         let mut fields = reader.fields(node, "`schedule`", &["cron", "timezone"])?;
         let cron = required(&mut fields, "cron", r#""0 9 * * MON""#, |reader, node| {
             reader.parse(node, |typed| ever_due(typed).map(|()| typed.to_owned()))

@@ -1,4 +1,5 @@
 //! OpenSSH's pattern lists, described under PATTERNS in `ssh_config(5)`.
+use crate::text::glob;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct PatternList(String);
@@ -24,27 +25,5 @@ impl PatternList {
             }
         }
         matched
-    }
-}
-
-/// Compares bytes, as OpenSSH does. Only the latest `*` is ever retried, which is enough, and keeps
-/// a pattern of many stars from taking exponential time.
-fn glob(pattern: &str, text: &str) -> bool {
-    let (mut pattern, mut text) = (pattern.as_bytes(), text.as_bytes());
-    let mut retry = None;
-    loop {
-        (pattern, text) = match (pattern, text) {
-            ([], []) => return true,
-            ([b'*', rest @ ..], _) => {
-                retry = Some((rest, text));
-                (rest, text)
-            }
-            ([want, rest @ ..], [got, tail @ ..]) if want == got || *want == b'?' => (rest, tail),
-            _ => {
-                let Some((rest, [_, tail @ ..])) = retry else { return false };
-                retry = Some((rest, tail));
-                (rest, tail)
-            }
-        };
     }
 }

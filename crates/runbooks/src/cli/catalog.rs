@@ -13,10 +13,10 @@ use super::{Format, Person, assignment};
 pub(crate) enum CatalogCommand {
     /// Find runbooks, Runners and skills in the built-in catalog and the others that you name
     #[command(
-        after_help = "Examples:\n  runbooks search postgres slot\n  runbooks search --runnable --catalog https://runbooks.example"
+        after_help = "Examples:\n  runbooks search PostgresqlUnusedReplicationSlot\n  runbooks search no space left on device\n  runbooks search --runnable --catalog https://runbooks.example"
     )]
     Search {
-        /// Words that must all appear
+        /// An alert's name, an error message or a symptom
         words: Vec<String>,
         /// Keep only those whose every capability is allowed
         #[arg(long)]
@@ -58,22 +58,22 @@ pub(crate) enum CatalogCommand {
         dir: PathBuf,
     },
 
-    /// Start a runbook or a Runner in a catalog's source tree
+    /// Start a runbook, a trigger or a Runner in a catalog's source tree
     #[command(
-        after_help = "Examples:\n  runbooks new platform/restart-worker\n  runbooks new runner release-notes-drafter"
+        after_help = "Examples:\n  runbooks new platform/restart-worker\n  runbooks new trigger disk-filling\n  runbooks new runner release-notes-drafter"
     )]
     New {
-        /// A runbook's name, or the word `runner`
+        /// A runbook's name, or the word `trigger` or `runner`
         #[arg(value_name = "PUBLISHER/SLUG")]
         name: String,
-        /// After `runner`, the Runner's name
+        /// After `trigger` or `runner`, its name
         slug: Option<String>,
         /// The source tree; it is created if need be
         #[arg(long, value_name = "DIR", default_value = ".")]
         catalog: PathBuf,
     },
 
-    /// Check runbooks, Runners or a whole catalog, and show every finding with its fix
+    /// Check runbooks, triggers, Runners or a whole catalog, and show every finding with its fix
     #[command(
         after_help = "Examples:\n  runbooks validate runbook.yaml\n  runbooks validate .\n\nExits 1 if there is an error."
     )]
@@ -98,7 +98,7 @@ pub(crate) enum CatalogCommand {
         format: Format,
     },
 
-    /// Compare two runbooks, Runners or catalogs, leading with what a reviewer must not miss
+    /// Compare two runbooks, triggers, Runners or catalogs, leading with what a reviewer must not miss
     #[command(after_help = "\
 Examples:
   runbooks diff platform/restart-worker@1.0.0 runbooks/platform/restart-worker --catalog .
@@ -130,7 +130,7 @@ Exits 0 if it could compare them, and 2 if not.")]
         format: Format,
     },
 
-    /// Sign a runbook's content hash, or record a Runner's security review
+    /// Sign a runbook's content hash, or record the security review of a trigger or a Runner
     #[command(
         after_help = "Examples:\n  runbooks review runbooks/platform/restart-worker --as dana --key ~/.ssh/id_ed25519\n  runbooks review runners/release-notes-drafter"
     )]
@@ -207,7 +207,7 @@ pub(crate) struct Wanted {
     pub(crate) catalogs: Catalogs,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct Catalogs {
     /// Look in this catalog instead of the policy's. It never supplies `std`
     #[arg(long, value_name = "URL|DIR")]
@@ -219,10 +219,10 @@ pub(crate) struct Catalogs {
 
 #[derive(Args)]
 pub(crate) struct Reviewing {
-    /// A runbook's folder, for its working copy, or one of its published versions; or a Runner,
-    /// skill, agent or command
+    /// A runbook's folder, for its working copy, or one of its published versions; or a trigger,
+    /// Runner, skill, agent or command
     pub(crate) path: PathBuf,
-    /// The verdict on a Runner, skill, agent or command [default: passed]
+    /// The verdict on a trigger, Runner, skill, agent or command [default: passed]
     #[arg(long, value_parser = PossibleValuesParser::new(["passed", "failed", "requested"]).try_map(|word| word.parse::<ReviewStatus>()))]
     pub(crate) status: Option<ReviewStatus>,
     #[command(flatten)]

@@ -8,11 +8,14 @@ use super::Catalogs;
 
 #[derive(Args)]
 pub(crate) struct McpRequest {
-    /// Where `supervise` listens. Without it, only the catalog can be read
+    /// Where `supervise` listens
     #[arg(long, value_name = "PATH", env = "RUNBOOKS_SOCKET", hide_env_values = true)]
     pub(crate) socket: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) catalogs: Catalogs,
+    /// Have this service run what the agent asks for, with the token in RUNBOOKS_TOKEN
+    #[arg(long, value_name = "URL")]
+    pub(crate) server: Option<String>,
     /// Serve HTTP on this loopback HOST:PORT instead of stdio; port 0 picks a free one
     #[arg(long, value_name = "ADDR")]
     pub(crate) listen: Option<String>,

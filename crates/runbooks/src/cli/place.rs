@@ -23,6 +23,17 @@ pub(crate) struct Reach {
     pub(crate) token_file: Option<PathBuf>,
 }
 
+// As `Reach`, for what must never go to a service because a variable happens to be set.
+#[derive(Args)]
+pub(crate) struct Service {
+    /// Have this service run it, with the token in RUNBOOKS_TOKEN or --token-file
+    #[arg(long, value_name = "URL")]
+    pub(crate) server: Option<String>,
+    /// A file that holds your token for --server
+    #[arg(long, value_name = "FILE", requires = "server")]
+    pub(crate) token_file: Option<PathBuf>,
+}
+
 /// Where runs are kept.
 #[derive(Args, Clone, Default)]
 pub(crate) struct Store {

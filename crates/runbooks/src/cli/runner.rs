@@ -35,7 +35,7 @@ With --server, the service runs it, and this follows the run to its end.
         following: Following,
     },
 
-    /// List Runners, with each one's risk and review, and whether it can run
+    /// List Runners and triggers, with each one's risk and review, and whether it can run
     #[command(
         after_help = "Example:\n  runbooks runner list --server https://runbooks.example.com"
     )]
@@ -49,7 +49,7 @@ With --server, the service runs it, and this follows the run to its end.
         format: Format,
     },
 
-    /// Abort a Runner's runs, which ends their tokens, and refuse new ones until it is started
+    /// Abort a Runner's or a trigger's runs, and refuse new ones until it is started
     #[command(
         after_help = "Example:\n  runbooks runner stop release-notes-drafter --reason 'it is looping'"
     )]
@@ -69,7 +69,7 @@ With --server, the service runs it, and this follows the run to its end.
         format: Format,
     },
 
-    /// Let a stopped Runner run again
+    /// Let a stopped Runner or trigger run again
     #[command(after_help = "Example:\n  runbooks runner start release-notes-drafter")]
     Start {
         slug: String,

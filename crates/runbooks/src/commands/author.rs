@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use runbooks_catalog::registry::Kind;
 use runbooks_catalog::source::{Selection, Source};
 use runbooks_catalog::{UpstreamState, registry};
 use runbooks_record::{Code, Trust, text};
@@ -11,13 +12,15 @@ use crate::cli::Format;
 use crate::failure::{Exit, Failure};
 use crate::ui::{self, Findings, Page, Tone};
 
-/// `name` is a runbook's, or the word `runner` before a `slug`.
+/// `name` is a runbook's, or the word `runner` or `trigger` before a `slug`.
 pub(super) fn new(root: &Path, name: &str, slug: Option<&str>) -> Result<Exit, Failure> {
     let file = match (name, slug) {
-        ("runner", Some(slug)) => registry::scaffold(root, slug)?,
-        ("runner", None) | (_, Some(_)) => {
-            let fix = "write `new PUBLISHER/SLUG` for a runbook, or `new runner SLUG`";
-            return Err(Failure::usage("that names neither a runbook nor a Runner", fix));
+        ("runner", Some(slug)) => registry::scaffold(root, Kind::Runner, slug)?,
+        ("trigger", Some(slug)) => registry::scaffold(root, Kind::Trigger, slug)?,
+        ("runner" | "trigger", None) | (_, Some(_)) => {
+            let fix =
+                "write `new PUBLISHER/SLUG` for a runbook, `new runner SLUG` or `new trigger SLUG`";
+            return Err(Failure::usage("that names no runbook, Runner or trigger", fix));
         }
         (name, None) => runbooks_authoring::scaffold(root, name)?,
     };
@@ -27,6 +30,9 @@ pub(super) fn new(root: &Path, name: &str, slug: Option<&str>) -> Result<Exit, F
     page.span(Tone::Strong, "Wrote ").span(Tone::Plain, &word(file)).end();
     let folder = word(file.parent().unwrap_or(file));
     let next = match slug {
+        Some(_) if name == "trigger" => {
+            format!("runbooks validate {0}\nrunbooks plan {0}", word(file))
+        }
         Some(slug) => format!(
             "runbooks validate {folder}\nrunbooks runner run {slug} --catalog {}",
             word(root)

@@ -1,9 +1,7 @@
 //! `search`, `show` and `fetch`.
 
-use std::cmp::Reverse;
-
 use runbooks_catalog::registry::Listing;
-use runbooks_catalog::{Entry, UpstreamState};
+use runbooks_catalog::{Entry, Terms, UpstreamState};
 use runbooks_record::{Grant, Reference, Verdict, text};
 use serde_json::json;
 
@@ -11,6 +9,9 @@ use super::load::{self, Found, Refused};
 use crate::cli::{Catalogs, Format, Wanted};
 use crate::failure::{Exit, Failure};
 use crate::ui::{self, Page, Tone};
+
+pub(super) const NO_CATALOG: &str = "only the built-in `std` was searched; add your team's catalog with \
+    `--catalog URL|DIR`, or with `catalogs: {'*': URL}` in the policy file that `runbooks doctor` names";
 
 /// With `runnable`, the grants are counted beside the policy's.
 pub(super) fn search(
@@ -25,23 +26,25 @@ pub(super) fn search(
     let is_allowed = |needed| allowlist.judge(needed) == Verdict::Allowed;
     let (summaries, listings) = client.everything()?;
     ui::warn(&client.take_warnings());
-    let mut found = Vec::from_iter(summaries.iter().filter(|summary| {
-        summary.score(words).is_some()
-            && (runnable.is_none() || summary.capabilities.iter().all(is_allowed))
-    }));
-    found.sort_by_cached_key(|summary| Reverse(summary.score(words)));
-    let mut others = Vec::from_iter(listings.iter().filter(|listing| {
-        let may_run = listing.is_runner()
-            && listing.problem.is_none()
-            && listing.capabilities.iter().all(is_allowed);
-        listing.score(words).is_some() && (runnable.is_none() || may_run)
-    }));
-    others.sort_by_cached_key(|listing| Reverse(listing.score(words)));
+    let matches = Terms::of(&summaries, &listings).find(&words.join(" "));
+    let mut found = Vec::from_iter(matches.iter().filter_map(|it| summaries.get(it.place)));
+    found.retain(|summary| runnable.is_none() || summary.capabilities.iter().all(is_allowed));
+    let mut others = Vec::from_iter(
+        matches.iter().filter_map(|it| listings.get(it.place.checked_sub(summaries.len())?)),
+    );
+    others.retain(|it| {
+        runnable.is_none()
+            || (it.starts_runs() && it.problem.is_none() && it.capabilities.iter().all(is_allowed))
+    });
     if format.json {
         ui::print_json(&json!({"records": found, "artifacts": others}));
         return Ok(Exit::Success);
     }
-    let mut page = Page::stdout();
+    let (mut page, is_empty) = (Page::stdout(), found.is_empty() && others.is_empty());
+    let fits_badly = matches.iter().all(|it| it.is_near);
+    if fits_badly && !is_empty {
+        page.span(Tone::Caution, "Nothing fits well. The nearest:").end();
+    }
     for summary in &found {
         page.span(Tone::Strong, &summary.reference.to_string());
         if let Some(risk) = summary.risk {
@@ -59,8 +62,11 @@ pub(super) fn search(
         .end();
     }
     others.iter().for_each(|listing| artifact(&mut page, listing));
-    if found.is_empty() && others.is_empty() {
+    if is_empty {
         page.span(Tone::Plain, "No runbook matches.").end();
+    }
+    if (fits_badly || words.is_empty()) && !client.has_catalogs() {
+        page.field("note", NO_CATALOG);
     }
     page.print();
     Ok(Exit::Success)
@@ -78,7 +84,7 @@ fn artifact(page: &mut Page, listing: &Listing) {
     if let (Some(maturity), Some(review)) = (listing.maturity, listing.review_word()) {
         page.span(Tone::Faint, &format!("  {maturity}; security review: {review}")).end();
     }
-    if listing.is_runner() {
+    if listing.starts_runs() {
         page.span(Tone::Faint, &format!("  needs {}", ui::step::rights(&listing.capabilities)))
             .end();
     }
@@ -164,6 +170,9 @@ fn describe(page: &mut Page, entry: &Entry) {
     runbook.summary.iter().for_each(|summary| page.block(Tone::Plain, "  ", summary));
     page.blank().field("runbook", &runbook.reference().to_string());
     page.field("hash", &entry.record.hash().to_string());
+    if !runbook.alerts.is_empty() {
+        page.field("alerts", &runbook.alerts.join(", "));
+    }
     let reviewed = match &standing.reviewers[..] {
         [] => "untrusted: no review by anyone whom you trust".into(),
         names => format!("reviewed by {}", names.join(", ")),

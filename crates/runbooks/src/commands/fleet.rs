@@ -61,9 +61,10 @@ fn known(runs: &Runs, catalog: &Path) -> Result<Vec<Listed>, Failure> {
     let mut client = Grounds::read(runs.home())?.client(runs.home(), catalog)?;
     let mut tree = Registry::new(catalog, &mut client);
     let describe = |name: String| {
-        let status = registry::declares(catalog, &name).then(|| tree.runner(&name).status);
-        let more = status.map(|status| {
+        let more = registry::kind_of(catalog, &name).map(|kind| {
+            let status = tree.examine(kind, &name).status;
             let mut more = json!(status);
+            more["kind"] = json!(kind);
             more["problem"] = json!(status.problem());
             more
         });
@@ -76,7 +77,7 @@ fn known(runs: &Runs, catalog: &Path) -> Result<Vec<Listed>, Failure> {
 }
 
 fn names(runs: &Runs, catalog: &Path) -> Result<BTreeSet<String>, Failure> {
-    Ok(registry::names(catalog)?.into_iter().chain(runs.store().runner_names()?).collect())
+    Ok(registry::names(catalog)?.into_keys().chain(runs.store().runner_names()?).collect())
 }
 
 /// A misspelt name must not pass for a stop.
@@ -86,8 +87,9 @@ fn check_known(runs: &Runs, catalog: &Path, slug: &str) -> Result<(), Failure> {
         return Ok(());
     }
     let (shown, catalog) = (text::excerpt(slug), catalog.display());
-    let message =
-        format!("no Runner `{shown}` has run in this journal, and {catalog} declares none");
+    let message = format!(
+        "no Runner or trigger `{shown}` has run in this journal, and {catalog} declares none"
+    );
     let fix = did_you_mean(slug, names.iter().map(String::as_str)).unwrap_or_else(|| {
         "give `--catalog` the tree that declares it, or `--server` the service that runs it".into()
     });
@@ -97,13 +99,14 @@ fn check_known(runs: &Runs, catalog: &Path, slug: &str) -> Result<(), Failure> {
 fn table(runners: &[Listed]) {
     let mut page = Page::stdout();
     if runners.is_empty() {
-        return page.span(Tone::Plain, "There are no Runners.").blank().print();
+        return page.span(Tone::Plain, "There are no Runners, and no triggers.").blank().print();
     }
-    let width = runners.iter().map(|runner| runner.name.len()).fold("RUNNER".len(), usize::max);
-    let row = |[name, risk, review, last]: [&str; 4]| {
-        format!("{name:width$}  {risk:12}  {review:9}  {last:19}  ")
+    let width = runners.iter().map(|runner| runner.name.len()).fold("NAME".len(), usize::max);
+    let row = |[name, kind, risk, review, last]: [&str; 5]| {
+        format!("{name:width$}  {kind:7}  {risk:12}  {review:9}  {last:19}  ")
     };
-    page.span(Tone::Faint, &(row(["RUNNER", "RISK", "REVIEW", "LAST SUCCESS"]) + "STATE")).end();
+    page.span(Tone::Faint, &(row(["NAME", "KIND", "RISK", "REVIEW", "LAST SUCCESS"]) + "STATE"))
+        .end();
     let time = |at| ui::local(at).strftime("%F %T").to_string();
     for runner in runners {
         let field = |name| runner.more.get(name).unwrap_or(&Value::Null);
@@ -123,9 +126,11 @@ fn table(runners: &[Listed]) {
             }
         };
         let last = runner.last_success_at.map_or("never".into(), time);
-        let [risk, review] =
-            ["risk", "review"].map(|name| field(name).as_str().unwrap_or("unknown"));
-        page.span(Tone::Plain, &row([&runner.name, risk, review, &last])).span(tone, &state).end();
+        let [kind, risk, review] =
+            ["kind", "risk", "review"].map(|name| field(name).as_str().unwrap_or("unknown"));
+        page.span(Tone::Plain, &row([&runner.name, kind, risk, review, &last]))
+            .span(tone, &state)
+            .end();
     }
     page.print();
 }
@@ -156,7 +161,7 @@ pub(super) fn stop(
         page.span(Tone::Strong, "Stopped")
             .span(Tone::Plain, &format!(" `{slug}`, and aborted {aborted}."))
             .end();
-        page.field("next", &format!("runbooks runner start {slug}"));
+        page.field("next", &ui::at_service(&format!("runbooks runner start {slug}")));
         page.print();
     }
     Ok(Exit::Success)

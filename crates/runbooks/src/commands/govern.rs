@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use runbooks_catalog::Client;
 use runbooks_catalog::registry::{self, Item, Kind, Registry, Target};
 use runbooks_catalog::source::Source;
+use runbooks_catalog::{Client, files};
 use runbooks_record::runner::{ReviewStatus, SecurityReview};
 use runbooks_record::{Code, Digest};
 use serde_json::json;
@@ -31,6 +31,20 @@ pub(super) fn validate_all(root: &Path, findings: &mut Findings) -> Result<(), F
     let mut client = client(root).unwrap_or_else(|_| Client::for_author(None));
     let items = Registry::new(root, &mut client).all(&Kind::ALL)?;
     report(items.iter().map(AsRef::as_ref), findings);
+    let folder = root.join(Kind::Trigger.folder());
+    // A trigger that is passed over is an alert that starts nothing.
+    for name in files::names_in(&folder).unwrap_or_default() {
+        let path = folder.join(&name);
+        if path.is_dir() || [".yaml", ".yml", ".jsonc"].iter().any(|ending| name.ends_with(ending))
+        {
+            return Err(Code::MissingFile
+                .because(
+                    format!("{} is never read", path.display()),
+                    "keep each trigger in `triggers/NAME.json`",
+                )
+                .into());
+        }
+    }
     Ok(())
 }
 

@@ -5,6 +5,7 @@ mod receipt;
 use std::io::{ErrorKind, Write};
 
 use runbooks_record::Code;
+use runbooks_runtime::Timeline;
 use runbooks_store::Replayed;
 use runbooks_supervisor::report::Report;
 use runbooks_supervisor::{Event, State};
@@ -12,7 +13,6 @@ use runbooks_supervisor::{Event, State};
 use super::journal::Journal;
 use crate::cli::{Following, Format, Person, Place, ReportLayout, Reporting};
 use crate::failure::{Exit, Failure};
-use crate::ui::markdown_report::Timeline;
 use crate::ui::{self, Page, Tone};
 
 pub(super) fn report(request: &Reporting) -> Result<Exit, Failure> {
@@ -32,7 +32,7 @@ pub(super) fn report(request: &Reporting) -> Result<Exit, Failure> {
 
 fn show(journal: &Journal, id: &str, request: &Reporting) -> Result<(), Failure> {
     let Replayed { run, head } = journal.replay(id, |_, _| {})?;
-    let mut report = run.report();
+    let mut report = Report { no_node: journal.no_node(&run)?, ..run.report() };
     let (mut undo, mut undone_by) = (None, report.undone_by.clone());
     while let Some(id) = undone_by {
         undone_by = undo.insert(journal.find(&id)?.report()).undone_by.clone();

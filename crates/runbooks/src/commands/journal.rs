@@ -57,29 +57,25 @@ impl Journal {
         }
     }
 
-    /// Hands over the run's entries as they are stored, in order. `id` is whole.
-    pub(super) fn stored(
-        &self,
-        id: &str,
-        mut take: impl FnMut(Sealed) -> Result<(), Failure>,
-    ) -> Result<(), Failure> {
+    /// The run's next few entries as they are stored. `id` is whole.
+    pub(super) fn stored(&self, id: &str, from: i64) -> Result<Vec<Sealed>, Failure> {
         #[derive(Deserialize)]
         struct Page {
             entries: Vec<Sealed>,
         }
-        let mut from = 0;
-        loop {
-            let Page { entries } = match self {
-                Self::Direct(runs) => Page { entries: runs.store().stored(id, from)? },
-                Self::Served(remote) => {
-                    remote.get(&format!("/runs/{}/stored?from={from}", escaped(id)))?
-                }
-            };
-            if entries.is_empty() {
-                return Ok(());
-            }
-            from += entries.len() as i64;
-            entries.into_iter().try_for_each(&mut take)?;
+        match self {
+            Self::Direct(runs) => Ok(runs.store().stored(id, from)?),
+            Self::Served(remote) => Ok(remote
+                .get::<Page>(&format!("/runs/{}/stored?from={from}", escaped(id)))?
+                .entries),
+        }
+    }
+
+    /// Why no live node can take the run, if it needs one.
+    pub(super) fn no_node(&self, run: &Run) -> Result<Option<String>, Failure> {
+        match self {
+            Self::Direct(runs) => Ok(runs.no_node(run)?),
+            Self::Served(remote) => remote.no_node(run),
         }
     }
 
@@ -87,11 +83,9 @@ impl Journal {
     pub(super) fn replay(
         &self,
         id: &str,
-        mut visit: impl FnMut(&Run, &Entry),
+        visit: impl FnMut(&Run, &Entry),
     ) -> Result<Replayed, Failure> {
-        let mut replay = Replay::new(id);
-        self.stored(id, |sealed| Ok(replay.take(&sealed, &mut visit)?))?;
-        Ok(replay.finish()?)
+        Replay::all(id, |from| self.stored(id, from), visit)
     }
 
     pub(super) fn decide(&self, id: &str, decision: &Decision) -> Result<Run, Failure> {

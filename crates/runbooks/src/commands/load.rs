@@ -83,6 +83,8 @@ impl Loaded {
     ) -> Result<Preflight, Refused> {
         let launch = Launch {
             trigger: None,
+            asked: Default::default(),
+            run: None,
             entry: &self.found.entry,
             accept_upstream: request.terms.accept_upstream,
             operator: request.terms.person.name(),

@@ -1,21 +1,30 @@
 //! `mcp`.
 
-use std::path::Path;
+mod here;
+mod served;
 
-use runbooks_agent::mcp::{Listener, Mcp, OpenCatalog, new_token};
+use std::path::Path;
+use std::sync::Arc;
+
+use runbooks_agent::mcp::{Listener, Mcp, OpenCatalog, Starter, new_token};
 use runbooks_agent::socket::Socket;
 use runbooks_catalog::{files, systems};
 use runbooks_record::Code;
 use runbooks_runtime::{Environment, credentials};
 
-use crate::cli::McpRequest;
+use self::here::Here;
+use self::served::Served;
+use super::remote::Remote;
+use crate::cli::{McpRequest, Service};
 use crate::failure::{Exit, Failure};
 use crate::ui::{self, Page, Tone};
 
 const TOKEN_VARIABLE: &str = "RUNBOOKS_MCP_TOKEN";
 
 pub(super) fn serve(request: McpRequest) -> Result<Exit, Failure> {
-    let McpRequest { socket, catalogs, listen, token_file } = request;
+    let McpRequest { socket, mut catalogs, server, listen, token_file } = request;
+    let remote = Remote::asked(&Service { server, token_file: None })?;
+    catalogs.catalog = catalogs.catalog.or(remote.as_ref().map(|it| it.url().into()));
     let http = match listen {
         Some(address) => Some((
             Listener::bind(&address).map_err(|why| why.coded(Code::Usage))?,
@@ -28,15 +37,29 @@ pub(super) fn serve(request: McpRequest) -> Result<Exit, Failure> {
     // Only a folder that the operator named may say which programs to start.
     let folder = catalogs.catalog.clone().filter(|place| Path::new(place).is_dir());
     let systems = folder.as_ref().map(|root| systems::load(root.as_ref())).transpose()?;
+    let here = Arc::new(Here::new(catalogs.clone()));
+    let starter: Arc<dyn Starter> = match remote {
+        Some(remote) => Arc::new(Served(remote)),
+        None => here.clone(),
+    };
     let catalog: OpenCatalog = Box::new(move || {
         let opened = super::load::client(&catalogs);
         opened.map(|(_, client)| client).map_err(|why| why.problem)
     });
-    let (systems, folder) = (systems.unwrap_or_default(), folder.unwrap_or_default());
+    let (mut systems, folder) = (systems.unwrap_or_default(), folder.unwrap_or_default());
+    // Those are for a Runner's agent. This one has `start_runbook`.
+    systems.retain(|system| system.runbooks().is_none());
     let home = super::home()?;
     let credentials = credentials(&policy, &home, &Environment::of_this_process(), &systems)?;
-    let mcp =
-        Mcp::open(socket.map(Socket), catalog, &systems, folder.as_ref(), &credentials, home)?;
+    let mcp = Mcp::open(
+        socket.map(Socket),
+        starter,
+        catalog,
+        &systems,
+        folder.as_ref(),
+        &credentials,
+        home,
+    )?;
     let served = match http {
         Some((listener, token)) => {
             ui::print_raw(&format!("{}\n", listener.url()));
@@ -44,6 +67,7 @@ pub(super) fn serve(request: McpRequest) -> Result<Exit, Failure> {
         }
         None => mcp.serve_stdio(),
     };
+    here.leave();
     served.map(|()| Exit::Success).map_err(stopped)
 }
 

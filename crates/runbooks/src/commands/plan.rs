@@ -1,20 +1,39 @@
 //! `plan`: what a run would do, with nothing run.
 
+mod trigger;
+
+use std::path::Path;
+
 use runbooks_record::{Runbook, Step};
 use runbooks_supervisor::preflight::Preflight;
 use serde_json::{Value, json};
 
 use super::load::Loaded;
 use crate::cli::{Format, RunRequest};
-use crate::failure::Exit;
+use crate::failure::{Exit, Failure};
 use crate::ui::{self, Page, Tone};
 
-pub(super) fn plan(request: &RunRequest, format: Format) -> Exit {
+pub(super) fn plan(
+    request: &RunRequest,
+    payload: Option<&Path>,
+    format: Format,
+) -> Result<Exit, Failure> {
+    match trigger::named(&request.wanted) {
+        Some((root, name)) => trigger::plan(&root, &name, request, payload, format),
+        None if payload.is_some() => Err(Failure::usage(
+            "`--payload` is for a trigger",
+            "name one, as in `runbooks plan triggers/NAME.json`",
+        )),
+        None => Ok(of_runbook(request, format)),
+    }
+}
+
+fn of_runbook(request: &RunRequest, format: Format) -> Exit {
     let planned = Loaded::new(request).and_then(|loaded| {
         loaded.preflight(request, &request.terms.params, runbooks_runtime::Follower::Person)
     });
     match &planned {
-        Ok(preflight) if format.json => print_json(preflight),
+        Ok(preflight) if format.json => ui::print_json(&as_json(preflight)),
         Ok(preflight) => print_text(preflight),
         Err(_) => {}
     }
@@ -28,11 +47,11 @@ pub(super) fn plan(request: &RunRequest, format: Format) -> Exit {
     }
 }
 
-fn print_json(preflight: &Preflight) {
+fn as_json(preflight: &Preflight) -> Value {
     let start = preflight.draft();
     let runbook = preflight.record().runbook();
 
-    ui::print_json(&json!({
+    json!({
         "ref": runbook.reference(),
         "content_hash": start.record.hash(),
         "profile": start.profile, "confinement": start.confinement,
@@ -47,7 +66,7 @@ fn print_json(preflight: &Preflight) {
     "auto_undo": runbook.auto_undo,
     "outputs": runbook.outputs,
     "steps": steps(runbook, Some(preflight)),
-    }));
+    })
 }
 
 /// Inside a block, each item has values of its own, so there is no `preflight` to ask.

@@ -3,20 +3,23 @@
 mod follow;
 mod replica;
 
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-pub(super) use follow::{resume, trigger, undo};
+pub(super) use follow::{resume, run, trigger, undo};
 pub(super) use replica::Replica;
-use runbooks_catalog::{Peer, files};
+use runbooks_catalog::{Peer, Summary, files};
 use runbooks_record::{Code, Problem, text};
-use runbooks_store::{Role, Status};
-use runbooks_supervisor::{Decision, Proof};
+use runbooks_store::{Role, Status, random_word};
+use runbooks_supervisor::{Decision, Proof, Run};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
-use crate::cli::{Person, Reach, Store};
+use crate::cli::{Person, Reach, Service, Store};
 use crate::failure::Failure;
+use crate::ui;
 
 /// For one request. An abort waits for its command to stop.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -37,6 +40,11 @@ struct Me {
 }
 
 #[derive(Deserialize)]
+struct Started {
+    run: String,
+}
+
+#[derive(Deserialize)]
 struct Complaint {
     code: String,
     message: String,
@@ -53,7 +61,9 @@ impl Remote {
             |value: &String, variable| std::env::var(variable).ok().as_ref() != Some(value);
         let database = store.database.as_ref().map(|url| is_typed(url, "RUNBOOKS_DATABASE"));
         match (is_typed(url, "RUNBOOKS_SERVER"), database) {
-            (_, None) | (true, Some(false)) => Self::sign_in(url, reach).map(Some),
+            (_, None) | (true, Some(false)) => {
+                Self::sign_in(url, reach.token_file.as_deref()).map(Some)
+            }
             (false, Some(true)) => Ok(None),
             _ => Err(Failure::usage(
                 "both a server and a database are named",
@@ -62,9 +72,23 @@ impl Remote {
         }
     }
 
-    fn sign_in(url: &str, reach: &Reach) -> Result<Self, Failure> {
+    /// Signs in, if `--server` was typed.
+    pub(super) fn asked(service: &Service) -> Result<Option<Self>, Failure> {
+        service
+            .server
+            .as_ref()
+            .map(|url| Self::sign_in(url, service.token_file.as_deref()))
+            .transpose()
+    }
+
+    fn sign_in(url: &str, token_file: Option<&Path>) -> Result<Self, Failure> {
         let peer = Peer::at(url, PATIENCE)?;
-        let token = match &reach.token_file {
+        let file = token_file
+            .map(|file| format!(" --token-file {}", text::shell_word(&file.to_string_lossy())));
+        ui::SERVICE_FLAGS.get_or_init(|| {
+            format!(" --server {}{}", text::shell_word(peer.url()), file.unwrap_or_default())
+        });
+        let token = match token_file {
             Some(file) => text::decode(&files::read(file)?)?,
             None => std::env::var("RUNBOOKS_TOKEN").unwrap_or_default(),
         };
@@ -109,6 +133,57 @@ impl Remote {
             runs.extend(page.runs);
             let Some(next) = page.next else { return Ok(runs) };
             after = format!("&after={}", escaped(&next));
+        }
+    }
+
+    pub(super) fn url(&self) -> &str {
+        self.peer.url()
+    }
+
+    /// With whether all are only near matches.
+    pub(super) fn offered(&self, query: &str) -> Result<(Vec<Summary>, bool), Failure> {
+        #[derive(Deserialize)]
+        struct Listed {
+            runbooks: Vec<Summary>,
+            near: bool,
+        }
+        self.get(&format!("/runbooks?q={}", escaped(query)))
+            .map(|Listed { runbooks, near }| (runbooks, near))
+    }
+
+    /// Why no live node can take the run, if it needs one.
+    pub(super) fn no_node(&self, run: &Run) -> Result<Option<String>, Failure> {
+        if run.start().asked.offered.is_none() {
+            return Ok(None);
+        }
+        let report: Value = self.get(&format!("/runs/{}", escaped(&run.start().run)))?;
+        Ok(report["no_node"].as_str().map(String::from))
+    }
+
+    /// Asks for a run at `path`, and gives its id or why it was refused. After a failure, it may
+    /// have started.
+    pub(super) fn start(
+        &self,
+        path: &str,
+        mut body: Value,
+        params: &[(String, String)],
+    ) -> Result<Result<String, Vec<Problem>>, Failure> {
+        #[derive(Deserialize)]
+        struct Causes {
+            refusals: Vec<Complaint>,
+        }
+        let mut lists = BTreeMap::<_, Vec<_>>::new();
+        params.iter().for_each(|(name, value)| lists.entry(name).or_default().push(value));
+        body["params"] = json!(lists);
+        // With a key, asking again after a lost reply starts no second run.
+        let reply = self.ask(path, Some(&body), Some(&random_word(26)?), OUTAGE)?;
+        if let Ok(Causes { refusals }) = serde_json::from_slice(&reply.1) {
+            return Ok(Err(refusals.into_iter().map(Into::into).collect()));
+        }
+        match (reply.0, self.read::<Started>(reply)) {
+            (_, Ok(Started { run })) => Ok(Ok(run)),
+            (500.., Err(failure)) => Err(failure),
+            (_, Err(failure)) => Ok(Err(vec![failure.problem])),
         }
     }
 

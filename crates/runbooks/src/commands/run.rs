@@ -11,14 +11,21 @@ use runbooks_supervisor::preflight::Preflight;
 use runbooks_supervisor::report::Report;
 use runbooks_supervisor::{Event, Owner, Refusal};
 
+use super::choose;
 use super::load::{Loaded, Refused};
 use crate::cli::{Following, RunRequest, Store};
 use crate::failure::{Exit, Failure};
 use crate::ui::{self, Console, Signals, Signing, Tty};
 
-pub(super) fn run(request: &RunRequest, following: &Following) -> Result<Exit, Failure> {
+pub(super) fn run(
+    mut request: RunRequest,
+    words: &[String],
+    following: &Following,
+) -> Result<Exit, Failure> {
     let mut terminal = Terminal::open(following, request.terms.person.name())?;
-    let report = match Loaded::new(request) {
+    let chosen = choose::pin(&mut request, words, terminal.tty.as_mut(), None);
+    let request = &request;
+    let report = match chosen.and_then(|()| Loaded::new(request)) {
         Err(refused) => refused.report(request, None),
         Ok(loaded) => match start(&loaded, request, terminal.tty.as_mut()) {
             Err(refused) => refused.report(request, Some(&loaded)),

@@ -1,5 +1,7 @@
 //! `serve`.
 
+use runbooks_catalog::files;
+use runbooks_catalog::source::Source;
 use runbooks_fleet::{News, Server, Settings};
 use runbooks_record::Code;
 
@@ -8,9 +10,22 @@ use crate::failure::{Exit, Failure};
 use crate::ui::{self, Page, Signals, Tone};
 
 pub(super) fn serve(serving: Serving) -> Result<Exit, Failure> {
-    let Serving { catalog, listen, database, workers, grace } = serving;
-    let settings =
-        Settings { catalog, listen, database, workers: workers.into(), grace: grace.length() };
+    let Serving { catalog, pools, listen, database, workers, grace } = serving;
+    // A folder that was named and has other things in it is more likely a slip than a wish for `std` alone.
+    if let Some(named) = catalog.as_ref().filter(|it| {
+        !it.join("v1").is_dir() && !files::names_in(it).is_ok_and(|all| all.is_empty())
+    }) {
+        Source::open(named)?;
+    }
+    let catalog = catalog.unwrap_or(".".into());
+    let settings = Settings {
+        catalog,
+        pools,
+        listen,
+        database,
+        workers: workers.into(),
+        grace: grace.length(),
+    };
     let server = Server::open(settings, super::home()?, tell)?;
     let signals = Signals::watch()?;
     signals.hold(true);

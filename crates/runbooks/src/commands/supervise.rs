@@ -62,19 +62,22 @@ fn contain(
 }
 
 /// With no client of our own launching, nothing shows that every call reaches us.
+pub(super) fn unproven() -> Adapter {
+    Adapter {
+        profile: Profile::P1,
+        limit: "MCP, and a hook that `supervise` did not install, see only some of an agent's calls; use `runbooks run`, or `runbooks supervise REF -- claude`".into(),
+    }
+}
+
 fn listen(
     loaded: &Loaded,
     request: &RunRequest,
     following: &Following,
     socket: Option<&Path>,
 ) -> Result<Report, Refused> {
-    let adapter = Adapter {
-        profile: Profile::P1,
-        limit: "MCP, and a hook that `supervise` did not install, see only some of an agent's calls; use `runbooks run`, or `runbooks supervise REF -- claude`".into(),
-    };
     let terminal = Terminal::open(following, request.terms.person.name())?;
     let start = loaded
-        .preflight(request, &request.terms.params, Follower::Agent(adapter))?
+        .preflight(request, &request.terms.params, Follower::Agent(unproven()))?
         .pass()
         .map_err(Refused)?;
     let folder = private_folder()?;
@@ -101,7 +104,7 @@ fn listen(
 }
 
 /// Not under `RUNBOOKS_HOME`, which is off limits to the agent and may be too long for a socket.
-fn private_folder() -> Result<TempDir, Failure> {
+pub(super) fn private_folder() -> Result<TempDir, Failure> {
     use std::os::unix::fs::PermissionsExt;
     let folder = tempfile::Builder::new()
         .prefix("runbooks-")
@@ -116,7 +119,7 @@ fn private_folder() -> Result<TempDir, Failure> {
     })
 }
 
-fn open(socket: &Path, desk: Desk, token: String) -> Result<Server, Failure> {
+pub(super) fn open(socket: &Path, desk: Desk, token: String) -> Result<Server, Failure> {
     Server::listen(socket, desk, token).map_err(|why| {
         let fix = "give `--socket` a path that is free, in a folder that exists, and under 100 bytes long";
         Failure::new(Code::Socket, format!("cannot listen at {}: {why}", socket.display()), fix)

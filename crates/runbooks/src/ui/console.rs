@@ -243,7 +243,7 @@ impl Console {
         let is_approval = matches!(gate.question, Question::Approval { .. });
         let is_barred = is_approval && rules.two_person && rules.operator == self.signing.name;
         gate::show(&mut self.page, run);
-        let command = super::summary::command_to_decide(&run.start().run, gate);
+        let command = super::at_service(&super::summary::command_to_decide(&run.start().run, gate));
         let lead = match (&self.tty, is_barred) {
             (_, true) => "Waiting for a second person to run: ",
             (None, _) => "Waiting for a person to run: ",
@@ -343,6 +343,23 @@ impl Operator for Console {
             Notice::GateClosed => {
                 self.is_asking = false;
                 self.close_dialog()
+            }
+            Notice::Called => {
+                self.live.finish(&mut self.page);
+                step::heading(self.page.blank(), run.start(), &format!("run {}", run.start().run));
+                (self.steps_shown, self.approvals_shown, self.calls_shown, self.table) =
+                    (0, 0, 0, Table::new());
+            }
+            Notice::Returned(report) => {
+                self.live.finish(&mut self.page);
+                super::summary::closing(&mut self.page, report);
+                self.page
+                    .blank()
+                    .span(Tone::Strong, &format!("Back in run {}", run.start().run))
+                    .end();
+                self.steps_shown = run.steps().len().saturating_sub(1);
+                (self.approvals_shown, self.calls_shown, self.task) =
+                    (run.approvals().len(), run.agent_calls().len(), run.task_number());
             }
             Notice::Undoing(undone) => self.begin_undo(run, undone),
             Notice::StartingItem(_) | Notice::Item(..) | Notice::Following => {}

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use runbooks_record::{Kind, Problem, Step, ValueSpec, password};
 use runbooks_supervisor::{Answer, Gate, Question, Reported, Run};
 
-use super::{Tone, Tty, gate};
+use super::{Tone, Tty, gate, step};
+use crate::commands::choose::Offer;
 
 /// Answers a gate a line at a time, so that the run can keep its deadline between lines.
 #[derive(Default)]
@@ -126,6 +127,46 @@ fn converse(tty: &mut Tty, run: &Run, gate: &Gate) -> Option<Answer> {
             Ok(None) => {}
             Err(why) => complain(tty, &why),
         }
+    }
+}
+
+/// Shows each with its version and its rights, and asks once.
+pub(crate) fn choose<'o>(tty: &mut Tty, offers: &'o [Offer], is_near: bool) -> Option<&'o Offer> {
+    tty.discard_type_ahead();
+    if is_near {
+        tty.page
+            .span(
+                Tone::Caution,
+                "Nothing fits well. These are the nearest, and may be for another fault:",
+            )
+            .end();
+    }
+    for (number, Offer { summary, lacking, .. }) in (1..).zip(offers) {
+        let page = tty.page.span(Tone::Strong, &format!("{number}. {}", summary.reference));
+        summary
+            .risk
+            .into_iter()
+            .for_each(|risk| _ = page.span(risk.into(), &format!("  [{risk}]")));
+        page.blank().span(Tone::Plain, &format!("   {}", summary.title)).end();
+        page.span(
+            Tone::Faint,
+            &format!("   needs {}; trust {}", step::rights(&summary.capabilities), summary.trust),
+        )
+        .end();
+        if !lacking.is_empty() {
+            page.span(
+                Tone::Caution,
+                &format!("   choosing it allows {} for this run", step::rights(lacking)),
+            )
+            .end();
+        }
+    }
+    let numbers =
+        if offers.len() == 1 { "1".into() } else { format!("a number from 1 to {}", offers.len()) };
+    let typed = tty.ask(&format!("Type {numbers} to run it, or nothing to leave:"))?;
+    match typed.trim().to_lowercase().as_str() {
+        "y" | "yes" if offers.len() == 1 => offers.first(),
+        number => offers.get(number.parse::<usize>().ok()?.checked_sub(1)?),
     }
 }
 

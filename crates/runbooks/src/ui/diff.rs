@@ -1,9 +1,9 @@
 //! A comparison, for a terminal or for a pull request.
 
 use runbooks_authoring::diff::{Change, Diff, Subject, Validity};
+use runbooks_record::markdown::{block_of, code};
 use runbooks_record::text;
 
-use super::markdown::{block_of, code};
 use super::{Page, Tone, count};
 
 /// GitHub drops a job's summary that is past 1 MiB.

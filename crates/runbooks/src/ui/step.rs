@@ -36,6 +36,18 @@ pub(crate) fn heading(page: &mut Page, start: &Start, what: &str) {
         page.field("item", &format!("{} of run {}", text::shell_word(&parent.item), parent.run));
     }
     start.undoes.iter().for_each(|undone| page.field("undoes", &format!("run {undone}")));
+    start.asked.trigger().into_iter().for_each(|name| page.field("trigger", name));
+    if let Some(alert) = &start.asked.alert {
+        let resolved = alert
+            .resolved_at
+            .map(|at| super::local(at).strftime(" (resolved at %F %T)").to_string());
+        page.field("alert", &(alert.line() + &resolved.unwrap_or_default()));
+    }
+    start
+        .asked
+        .caller
+        .iter()
+        .for_each(|caller| page.field("chosen by", &format!("the agent of run {}", caller.run)));
     if let Some(bundle) = &start.runner {
         page.field("runner", &format!("{} {}", bundle.runner.name, bundle.hash));
     }

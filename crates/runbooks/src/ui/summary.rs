@@ -31,7 +31,7 @@ pub(crate) fn obstacles(page: &mut Page, heading: &str, obstacles: &[Problem]) {
     }
 }
 
-fn closing(page: &mut Page, report: &Report) {
+pub(super) fn closing(page: &mut Page, report: &Report) {
     let run = report.run.as_deref().unwrap_or_default();
     let verdict = match report.state {
         Some(state @ (State::Running | State::Waiting)) => state.word(),
@@ -69,6 +69,11 @@ fn closing(page: &mut Page, report: &Report) {
     }
     page.blank().field("run", &format!("{run} of {}", report.reference));
     page.field("hash", &report.content_hash.map(|hash| hash.to_string()).unwrap_or_default());
+    let mut started = Vec::from_iter(report.calls.iter().filter_map(|call| call.run.as_ref()));
+    started.dedup();
+    for run in started {
+        page.field("started", &format!("run {run}"));
+    }
     items::by_outcome(page, report);
     for (n, (name, value)) in report.outputs.iter().enumerate() {
         let value = if let Value::List(list) = value {
@@ -123,11 +128,13 @@ fn closing(page: &mut Page, report: &Report) {
             ),
         );
     }
-    for warning in &report.warnings {
+    for warning in report.warnings.iter().chain(&report.no_node) {
         page.field_in(Tone::Caution, "warning", warning);
     }
     if report.undo.is_none() {
-        page.field_in(Tone::Strong, "next", &next_commands(report, run).join("\n"));
+        let commands =
+            Vec::from_iter(next_commands(report, run).iter().map(|line| super::at_service(line)));
+        page.field_in(Tone::Strong, "next", &commands.join("\n"));
     }
 }
 

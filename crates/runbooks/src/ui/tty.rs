@@ -36,7 +36,7 @@ impl Tty {
     }
 
     /// Reading from the background would suspend the whole run.
-    pub(super) fn is_foreground(&self) -> bool {
+    pub(crate) fn is_foreground(&self) -> bool {
         termios::tcgetpgrp(&self.file).is_ok_and(|group| group == rustix::process::getpgrp())
     }
 

@@ -182,7 +182,7 @@ fn an_unpinned_reference_is_refused_with_the_pinned_one() {
     for catalog in [&host.catalog, OUT, "tree"] {
         for typed in ["acme/job", "acme/job@latest", "acme/job@1", "acme/job@^1.0.0"] {
             let run = f.cli(&format!("run {typed} --allow cli:* --json --catalog {catalog}"));
-            run.refused_for(&["unpinned"]).says("`acme/job@1.0.0`");
+            run.refused_for(&["unpinned"]).says("runbooks run acme/job@1.0.0 ");
         }
     }
     assert!(!f.ran());
@@ -252,7 +252,7 @@ fn search_and_show_tell_what_there_is() {
         assert_eq!(found("--runnable --allow cli:ls"), [job, pair]);
         f.policy("allow: ['cli:*']\ndeny: [cli:ls]");
         assert_eq!(found("acme --runnable"), [job]);
-        cli("search nothing-like-it").says("No runbook matches");
+        cli("search xyzzy").says("No runbook matches");
         cli("show acme/pair").says(&hash).says("untrusted").says("--allow cli:ls");
     }
     f.cli(&format!("search --catalog {}", host.root)).exits(1).says("catalog's root");

@@ -22,6 +22,7 @@ const NOT_RUN: &[(&str, &str)] = &[
     ("scripts/", "it is this suite, or takes minutes"),
     ("cargo install", "it is a release build, which scripts/try-install makes"),
     ("cargo test", "it is this suite"),
+    ("examples/try-alert", "`service::try_alert` runs it, with a browser"),
     ("--example measure", "it is a release build"),
     ("npx ./", "it needs a tarball, which `packaging` makes and runs"),
     ("systemctl enable", "it changes the machine"),
@@ -64,6 +65,7 @@ walks! {
     "docs/runners.md" => service::the_example_runner_runs,
     "docs/service.md" => service::a_runner_is_stopped_and_started,
     "docs/site.md" => service::a_site_is_served,
+    "docs/triggers.md" => service::a_trigger_is_planned,
 }
 
 fn excuse(block: &Block) -> Option<&'static str> {

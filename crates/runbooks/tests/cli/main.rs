@@ -5,6 +5,7 @@
 
 mod analysis;
 mod authoring;
+mod choosing;
 mod client;
 mod clients;
 mod confinement;
@@ -43,6 +44,7 @@ mod rehearsals;
 mod revocation;
 mod runners;
 mod scripts;
+mod search;
 mod secrets;
 mod service;
 mod signatures;
@@ -57,6 +59,7 @@ mod targets;
 mod terminal;
 mod tools;
 mod transport;
+mod triggers;
 mod trust;
 mod undo;
 mod upstreams;

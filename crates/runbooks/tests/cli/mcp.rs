@@ -4,6 +4,7 @@ pub(crate) mod client;
 pub(crate) mod official;
 mod proxy;
 pub(crate) mod python;
+mod starting;
 
 use serde_json::{Value, json};
 
@@ -11,7 +12,8 @@ use crate::support::{Fixture, WIPE};
 use client::{Client, ERAS, HANDSHAKE, Piped, STATELESS, TOKEN, bearer, post};
 
 const ATTACHED: &str = "--socket agent.sock";
-const OWN_TOOLS: [&str; 4] = ["search_runbooks", "read_runbook", "current_step", "run_step"];
+const OWN_TOOLS: [&str; 5] =
+    ["search_runbooks", "read_runbook", "start_runbook", "current_step", "run_step"];
 const PING: &[u8] = br#"{"jsonrpc": "2.0", "id": 1, "method": "ping"}"#;
 const LIMIT: usize = 32 << 20;
 

@@ -52,7 +52,7 @@ fn only_a_pinned_reference_with_the_expected_hash_runs() {
     let hash = hash.as_str().unwrap();
     triage("@1.0.0").arg("--expect-hash").arg(hash).output().exits(0);
     for moving in ["", "@latest", "@1", "@1.0", "@^1.0.0"] {
-        triage(moving).output().refused_for(&["unpinned"]).says("@1.0.0`");
+        triage(moving).output().refused_for(&["unpinned"]).says("triage@1.0.1 ");
     }
     triage("@9.9.9").output().refused_for(&["not-found"]);
 

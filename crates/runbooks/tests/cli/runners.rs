@@ -1,6 +1,7 @@
 //! Runners, from the declaration to the report. The model is scripted, and Jira is a stand-in.
 
 mod budgets;
+mod called;
 mod doubts;
 mod example;
 mod faults;

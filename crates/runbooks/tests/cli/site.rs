@@ -57,7 +57,7 @@ fn search_and_each_filter_work_from_the_address() {
     let server = host(&fixture);
     for (query, expected) in [
         ("q=DISK", "wipe pods"),
-        ("q=disk+full", "pods"),
+        ("q=disks+full", "pods wipe"),
         ("risk=reversible", "cordon pods"),
         ("trust=T1", "pods wipe"),
         ("have=cli:kubectl,cli:rm", "cordon pods"),
@@ -148,9 +148,12 @@ fn the_command_on_a_page_runs_it_from_a_sub_path() {
     let shown = between(&dom, "<pre id=\"command\">", "</pre>")[0];
     assert_has(shown, &server.url("/ops/books/<"));
     assert_has(shown, "--expect-hash sha256:");
-    let typed = shown.replace("<span id=\"catalog\">", "").replace("</span>", "");
-    let typed = typed.replace("&lt;file&gt;", "a b").replacen("runbooks", "\"$@\"", 1);
-    fixture.command("").within(&typed).output().exits(0);
+    let typed = shown
+        .replace("<span id=\"catalog\">", "")
+        .replace("<span id=\"params\">", "")
+        .replace("</span>", "");
+    let typed = typed.replacen("runbooks", "\"$@\"", 1);
+    fixture.command("").within(&typed).on_terminal().expect("file").enter("a b").finish().exits(0);
     assert!(fixture.has("a b"));
 }
 

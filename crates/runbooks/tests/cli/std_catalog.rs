@@ -8,6 +8,7 @@ mod nginx;
 mod postgres;
 mod redis;
 mod switchover;
+mod systemd;
 mod tls;
 
 use std::fs::{self, File};
@@ -23,7 +24,7 @@ const MANUAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/std.md");
 const SERVERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/tools/servers/usr/bin");
 
 const TRIAGE: &str =
-    "run std/disk-pressure-triage@1.0.0 --allow cli:df,cli:du,cli:sort,cli:tail --json";
+    "run std/disk-pressure-triage@1.0.1 --allow cli:df,cli:du,cli:sort,cli:tail --json";
 
 fn write_old(f: &Fixture, name: &str) {
     let file = File::open(f.write(name, "old")).unwrap();
@@ -31,7 +32,7 @@ fn write_old(f: &Fixture, name: &str) {
 }
 
 fn reclaim(f: &Fixture) -> Running {
-    f.spawn("run std/old-logs-reclaim@1.0.0 --allow cli:find,cli:rm --param dir=logs --json")
+    f.spawn("run std/old-logs-reclaim@1.0.1 --allow cli:find,cli:rm --param dir=logs --json")
 }
 
 /// Says yes at that many gates, and waits for the end.

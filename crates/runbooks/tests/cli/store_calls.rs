@@ -1,12 +1,13 @@
 //! The store's own calls. Each case runs on SQLite and on PostgreSQL.
 
+use runbooks_store::Seat;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use runbooks_record::policy::{Policy, Strength};
-use runbooks_record::runner::{Bundle, SandboxProfile, Trigger};
+use runbooks_record::runner::{Bundle, SandboxProfile, TriggerKind};
 use runbooks_record::{Digest, Profile, Record, Trust};
 use runbooks_store::*;
 use runbooks_supervisor::preflight::{Preflight, Request};
@@ -30,7 +31,7 @@ impl Database {
 
     fn node(&self) -> Store {
         let store = self.open();
-        store.enlist().unwrap();
+        store.enlist(Seat::default()).unwrap();
         store
     }
 
@@ -122,7 +123,7 @@ steps: [{{id: look, manual: Look., risk: read-only}}, {{id: done, end: success}}
 
 fn note(outcome: TriggerOutcome, run: Option<&str>) -> Note {
     let (runner, by, run) = ("maker".into(), "sam".into(), run.map(String::from));
-    Note { runner, kind: Trigger::Manual, by, outcome, run, detail: None }
+    Note { runner, kind: TriggerKind::Manual, by, outcome, run, detail: None, alert: None }
 }
 
 /// A run of the Runner `maker`, of which two may be driven at once.
@@ -139,10 +140,10 @@ fn enqueue(store: &Store, run: &str, occasion: Occasion<'_>) -> bool {
     let start = Start {
         mode: Mode { owner: Owner::Service, ..Mode::default() },
         runner: Some(Arc::new(bundle)),
-        trigger: Some(Triggered { kind: Trigger::Manual, payload: None }),
+        trigger: Some(Triggered { kind: TriggerKind::Manual, payload: None }),
         ..start(run, "")
     };
-    store.enqueue(start, &note(TriggerOutcome::Started, Some(run)), occasion).unwrap()
+    store.enqueue(start, &note(TriggerOutcome::Started, Some(run)), occasion, None).unwrap()
 }
 
 fn gate() -> Event {
@@ -274,17 +275,17 @@ fn a_dead_node_loses_its_runs_and_can_add_nothing(database: &Database) {
 /// Another test's fork may hold a copy of the last node's lock for a moment.
 fn next_node(database: &Database) -> Store {
     let store = database.open();
-    wait_for("the last node to be gone", || store.enlist().is_ok());
+    wait_for("the last node to be gone", || store.enlist(Seat::default()).is_ok());
     store
 }
 
 fn a_key_starts_one_run_and_a_flood_one_row(database: &Database) {
     let store = database.open();
     assert_eq!(["a", "b"].map(|run| enqueue(&store, run, Occasion::Key("k"))), [true, false]);
-    assert_eq!(store.run_of_key("maker", Trigger::Manual, "k").unwrap().as_deref(), Some("a"));
-    store.release_key("maker", Trigger::Manual, "k", DAY).unwrap();
+    assert_eq!(store.run_of_key("maker", TriggerKind::Manual, "k").unwrap().as_deref(), Some("a"));
+    store.release_key("maker", TriggerKind::Manual, "k", DAY).unwrap();
     assert!(!enqueue(&store, "b", Occasion::Key("k")));
-    store.release_key("maker", Trigger::Manual, "k", Duration::ZERO).unwrap();
+    store.release_key("maker", TriggerKind::Manual, "k", Duration::ZERO).unwrap();
     assert!(enqueue(&store, "b", Occasion::Key("k")));
 
     let rejected = Note { runner: String::new(), ..note(TriggerOutcome::Rejected, None) };

@@ -38,11 +38,17 @@ pub fn task_text(run: &Run) -> String {
     let payload = payload.map(|payload| {
         format!("\nThe webhook that started the run sent this:\n{}", delimit("webhook", payload))
     });
+    let alert = run.start().asked.alert.as_ref().map(|alert| {
+        format!(
+            "\nThis alert started the run:\n{}",
+            delimit("alert", &format!("{:#}", serde_json::json!(alert)))
+        )
+    });
     format!(
         "{} Do what it describes:\n{}{}",
         advice(run, false),
         delimit("runbook", &about.join("\n")),
-        payload.unwrap_or_default()
+        payload.or(alert).unwrap_or_default()
     )
 }
 

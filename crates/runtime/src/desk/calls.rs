@@ -21,12 +21,23 @@ pub(super) struct Calls {
     off_limits: Vec<PathBuf>,
     /// Each with the attempt that it was made in.
     at_gate: Vec<(ToolCall, Asker, Option<usize>)>,
-    pub(super) commands: VecDeque<OutsideCommand>,
+    pub(super) outside: VecDeque<Outside>,
     /// The ids of writes that the Gateway has been permitted, and has not seen out.
     pub(super) writing: HashSet<String>,
 }
 
-/// A contained agent's command, permitted and not yet run.
+/// What a contained agent has been permitted, and the driver has yet to carry out.
+pub(crate) enum Outside {
+    Command(OutsideCommand),
+    Runbook(OutsideRunbook),
+}
+
+pub(crate) struct OutsideRunbook {
+    pub(crate) permit: CallPermit,
+    pub(crate) tool: Tool,
+    pub(crate) reply: Sender<Result<(bool, String), String>>,
+}
+
 pub(crate) struct OutsideCommand {
     pub(crate) permit: CallPermit,
     pub(crate) command: String,
@@ -46,8 +57,8 @@ impl Calls {
         off_limits: Vec<PathBuf>,
         revocations: Revocations,
     ) -> Self {
-        let (at_gate, commands, writing) = Default::default();
-        Self { knowledge, revocations, off_limits, at_gate, commands, writing }
+        let (at_gate, outside, writing) = Default::default();
+        Self { knowledge, revocations, off_limits, at_gate, outside, writing }
     }
 
     pub(super) fn propose(
@@ -110,7 +121,19 @@ impl Calls {
                 Asker::Command(reply),
                 Tool::Shell { command, .. },
             ) if !is_step => {
-                self.commands.push_back(OutsideCommand { permit, command: command.clone(), reply });
+                self.outside.push_back(Outside::Command(OutsideCommand {
+                    permit,
+                    command: command.clone(),
+                    reply,
+                }));
+            }
+            (Ok(Applied::Permitted(permit)), Asker::Runbook(reply), tool) => {
+                self.outside.push_back(Outside::Runbook(OutsideRunbook {
+                    permit,
+                    tool: tool.clone(),
+                    reply,
+                }));
+                return Ok(Pace::Alone);
             }
             (Ok(Applied::Permitted(permit)), Asker::Gateway(reply), _) => {
                 let is_sent = reply.send(Ok(permit)).is_ok();
@@ -176,6 +199,7 @@ impl Asker {
             Self::Hook(reply) => drop(reply.send(Err(denial))),
             Self::Gateway(reply) => drop(reply.send(Err(denial))),
             Self::Command(reply) => drop(reply.send(Err(denial))),
+            Self::Runbook(reply) => drop(reply.send(Err(denial))),
         }
     }
 }

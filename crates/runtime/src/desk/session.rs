@@ -13,8 +13,8 @@ use runbooks_supervisor::{
     AgentState, Briefing, Effect, Event, Finish, Kept, Observation, Reported, Run,
 };
 
-use super::calls::{Calls, OutsideCommand, Pace, call_ended};
-use super::{Inbox, Request, briefing};
+use super::calls::{Calls, Pace, call_ended};
+use super::{Inbox, Outside, Request, briefing};
 use crate::mask::Mask;
 use crate::revocation::Revocations;
 
@@ -65,8 +65,8 @@ impl Session {
         }
     }
 
-    pub(crate) fn take_command(&mut self) -> Option<OutsideCommand> {
-        self.calls.commands.pop_front()
+    pub(crate) fn take_outside(&mut self) -> Option<Outside> {
+        self.calls.outside.pop_front()
     }
 
     pub(crate) fn state(&self, run: &Run, inbox: &Inbox, stays: bool) -> AgentState {

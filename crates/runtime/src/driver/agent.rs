@@ -53,7 +53,7 @@ pub(super) struct Life {
     process: Option<Box<dyn AgentProcess>>,
     /// The attempt that the process, or its tokens, are for.
     attempt: (u64, Option<usize>),
-    transcript: Transcript,
+    pub(super) transcript: Transcript,
 }
 
 impl Life {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use runbooks_supervisor::report::{Report, StepReport};
 use runbooks_supervisor::{Cause, Decision, Gate, Order, Refusal, Run};
 
+use super::RunbookCall;
 use crate::Stream;
 
 /// Whoever is following the run. No call waits, but for a question that they are answering.
@@ -14,6 +15,11 @@ pub trait Operator {
     /// A decision that has been made here. One made elsewhere comes by the journal.
     fn listen(&mut self, _: &Run, _: &Gate) -> Option<Decision> {
         None
+    }
+
+    /// For one of the service's runs: has the service start the runbook that its agent has called.
+    fn start_runbook(&mut self, _: &Run, _: RunbookCall) -> Result<(), String> {
+        Err("there is no service to start it".into())
     }
 
     /// Whether the command or the wave that was proposed may start.
@@ -72,6 +78,10 @@ pub enum Notice<'a> {
     Following,
     /// The run that comes with it is about to undo this one.
     Undoing(&'a Report),
+    /// The run that comes with it is about to begin, for an agent's call.
+    Called,
+    /// That one has come to rest, and its caller goes on.
+    Returned(&'a Report),
 }
 
 #[derive(Clone, Debug)]

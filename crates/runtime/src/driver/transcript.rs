@@ -9,18 +9,29 @@ use crate::Stream;
 
 const START_BYTES: usize = limits::OUTPUT_KEPT_BYTES / 4;
 
+const LATEST_BYTES: usize = 2 << 10;
+const LATEST_LINES: usize = 12;
+
 pub(super) struct Transcript {
     /// It holds no credential of ours, but may come across another.
     passwords: password::Filter,
     unsent: Vec<u8>,
     room: usize,
     rest: Streams,
+    /// The end of it.
+    latest: Vec<u8>,
 }
 
 impl Default for Transcript {
     fn default() -> Self {
         let rest = Streams::new(limits::OUTPUT_KEPT_BYTES / 2, false);
-        Self { passwords: Default::default(), unsent: Vec::new(), room: START_BYTES, rest }
+        Self {
+            passwords: Default::default(),
+            unsent: Vec::new(),
+            room: START_BYTES,
+            rest,
+            latest: Vec::new(),
+        }
     }
 }
 
@@ -29,7 +40,21 @@ impl Transcript {
     pub(super) fn push(&mut self, bytes: &[u8]) -> Vec<u8> {
         let masked = self.passwords.push(bytes, false);
         self.keep(&masked);
+        self.latest.extend(&masked);
+        self.latest.drain(..self.latest.len().saturating_sub(LATEST_BYTES));
         masked
+    }
+
+    /// What it has said since this was last asked, without the lines that tell of its calls.
+    pub(super) fn take_words(&mut self) -> String {
+        let latest = String::from_utf8_lossy(&std::mem::take(&mut self.latest)).into_owned();
+        let mut said = Vec::from_iter(
+            latest
+                .lines()
+                .filter(|line| !line.starts_with(['>', '<', '✗']) && !line.trim().is_empty()),
+        );
+        said.drain(..said.len().saturating_sub(LATEST_LINES));
+        said.join("\n")
     }
 
     fn keep(&mut self, bytes: &[u8]) {

@@ -1,10 +1,11 @@
 //! What the policy has taken from a run.
 
-use runbooks_record::policy::Policy;
+use runbooks_record::policy::{Offer, Policy};
 use runbooks_record::runner::scope_of;
 use runbooks_record::signature::Signer;
 use runbooks_record::{
-    Allowlist, Assessment, Capability, Finding, Grant, Review, Step, Trust, Verdict,
+    Allowlist, Assessment, Capability, Code, Finding, Grant, Problem, Reference, Review, Step,
+    Trust, Verdict,
 };
 use runbooks_store::{Error, now};
 use runbooks_supervisor::{Owner, Start, Variable};
@@ -13,6 +14,16 @@ use super::{Grounds, revoked};
 
 pub(super) fn check_run(start: &Start, grounds: &Grounds) -> Result<(), Error> {
     let policy = &grounds.policy;
+    if let Some(offered) = &start.asked.offered {
+        let reference = start.record.runbook().reference();
+        let offer = offer(policy, &reference).map_err(|why| why.coded(Code::Revoked))?;
+        if offer.pool != offered.pool {
+            return Err(revoked(
+                format!("the policy has given {reference} to another pool"),
+                "abort the run, and start another",
+            ));
+        }
+    }
     let allowlist = allowlist(start, policy);
     let secrets = start.environment.system_secrets().map(|(.., capability)| capability);
     for needed in start.record.runbook().capabilities.iter().cloned().chain(secrets) {
@@ -27,6 +38,19 @@ pub(super) fn check_run(start: &Start, grounds: &Grounds) -> Result<(), Error> {
         }
     }
     check_trust(trust(start, grounds), policy)
+}
+
+/// On what terms the service runs a runbook.
+pub fn offer<'p>(policy: &'p Policy, reference: &Reference) -> Result<&'p Offer, Problem> {
+    policy.service.offer(reference).ok_or_else(|| {
+        Code::NotOffered.because(
+            format!("the service's policy does not offer {reference}"),
+            format!(
+                "list `{{match: {}}}` under `runbooks` in the policy's `service`",
+                reference.name()
+            ),
+        )
+    })
 }
 
 fn allowlist(start: &Start, policy: &Policy) -> Allowlist {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use runbooks_catalog::registry::{self, Examined, Registry};
+use runbooks_catalog::registry::{self, Examined, Kind, Ready, Registry};
 use runbooks_catalog::systems;
 use runbooks_record::Code;
 use runbooks_record::runner::scope_of;
@@ -27,7 +27,9 @@ pub(super) fn check(
     let recorded = start.catalog.as_ref().or(systems.map(|systems| &systems.folder));
     let Some(root) = moved_to.or(recorded.map(Path::new)) else { return Ok(()) };
     if let Some(bundle) = &start.runner {
-        check_runner(start, &bundle.runner.name, root, home, grounds)?;
+        check_declared(start, Kind::Runner, &bundle.runner.name, root, home, grounds)?;
+    } else if let Some(name) = start.asked.trigger() {
+        check_declared(start, Kind::Trigger, name, root, home, grounds)?;
     }
     for was in systems.iter().flat_map(|systems| &systems.defined) {
         let held = start.record.runbook().capabilities.iter().filter_map(scope_of);
@@ -37,32 +39,34 @@ pub(super) fn check(
     Ok(())
 }
 
-fn check_runner(
+fn check_declared(
     start: &Start,
+    kind: Kind,
     name: &str,
     root: &Path,
     home: &Home,
     grounds: &mut Grounds,
 ) -> Result<(), Error> {
-    if !registry::declares(root, name) {
-        let what = format!("{} no longer declares the Runner `{name}`", root.display());
-        return Err(revoked(what, PUT_BACK));
+    let it = format!("the {} `{name}`", kind.noun());
+    if registry::kind_of(root, name) != Some(kind) {
+        return Err(revoked(format!("{} no longer declares {it}", root.display()), PUT_BACK));
     }
-    let Examined { runnable, status, stamps, .. } =
-        Registry::new(root, &mut grounds.client(home, root)?).runner(name);
+    let Examined { ready, status, stamps, .. } =
+        Registry::new(root, &mut grounds.client(home, root)?).examine(kind, name);
     grounds.stamps.include(stamps);
-    let Some(now) = runnable else {
+    let Some(now) = ready else {
         let why = status.refusals.into_iter().next().map(|why| (why.message, why.fix));
         let (why, fix) = why.unwrap_or_default();
-        return Err(revoked(format!("the Runner `{name}` can no longer run: {why}"), fix));
+        return Err(revoked(format!("{it} can no longer run: {why}"), fix));
     };
     let mut held = start.record.runbook().capabilities.iter().filter(|it| scope_of(it).is_some());
-    if let Some(lost) = held.find(|tool| !now.bundle.runner.allowed_tools.contains(tool)) {
-        let what = format!("the Runner `{name}` no longer has `{lost}`, which the run needs");
-        return Err(revoked(what, PUT_BACK));
+    if let Ready::Runner(now) = &now
+        && let Some(lost) = held.find(|tool| !now.bundle.runner.allowed_tools.contains(tool))
+    {
+        return Err(revoked(format!("{it} no longer has `{lost}`, which the run needs"), PUT_BACK));
     }
-    match now.entry.record.hash() == start.record.hash() {
-        true => policy::check_trust(now.entry.standing.trust, &grounds.policy),
+    match now.entry().record.hash() == start.record.hash() {
+        true => policy::check_trust(now.entry().standing.trust, &grounds.policy),
         false => Ok(()),
     }
 }

@@ -8,7 +8,7 @@ use runbooks_record::policy::Policy;
 use runbooks_record::{Code, Grant, Period, Problem, password};
 use runbooks_store::{Error, now, random_word};
 use runbooks_supervisor::preflight::{Preflight, Request};
-use runbooks_supervisor::{Owner, Proposer, Rules, Start, Triggered};
+use runbooks_supervisor::{Asked, Owner, Proposer, Rules, Start, Triggered};
 
 use super::Runs;
 use crate::secrets::Secrets;
@@ -23,6 +23,9 @@ pub struct Launch<'a> {
     pub follower: Follower,
     /// Set if the service is starting it.
     pub trigger: Option<Triggered>,
+    pub asked: Asked,
+    /// The run's id, if it has been promised to someone.
+    pub run: Option<String>,
     /// The source tree that defines the systems which the run may call.
     pub catalog: Option<&'a Path>,
     pub allow: &'a [Grant],
@@ -40,6 +43,8 @@ impl<'a> Launch<'a> {
             operator,
             follower,
             trigger: None,
+            asked: Asked::default(),
+            run: None,
             catalog: None,
             allow: &[],
             params: &[],
@@ -51,9 +56,13 @@ impl<'a> Launch<'a> {
 
 impl Runs {
     pub fn preflight(&self, policy: &Policy, launch: Launch<'_>) -> Result<Preflight, Error> {
-        let (run, record) = (random_word(12)?, &launch.entry.record);
-        let (moved, warnings) =
-            standing::upstream(launch.entry, launch.accept_upstream, now().wall);
+        let (run, record) = (launch.run.map_or_else(|| random_word(12), Ok)?, &launch.entry.record);
+        let (moved, warnings) = standing::upstream(
+            launch.entry,
+            launch.accept_upstream,
+            launch.trigger.is_none(),
+            now().wall,
+        );
         let (runner, work) = (launch.follower.runner(), self.home.work_folder(&run));
         let mut environment = match runner {
             Some(_) => programs::locating::inside(record),
@@ -115,18 +124,25 @@ impl Runs {
             now: now().wall,
         });
         let absolute = |folder| std::path::absolute(folder).map_err(Error::file("find", folder));
-        let catalog = runner.and(launch.catalog).map(absolute).transpose()?;
+        let declared_as = runner.map(|_| name).or(launch.asked.trigger().map(String::from));
+        let catalog = declared_as.as_ref().and(launch.catalog).map(absolute).transpose()?;
         let catalog = catalog.map(|folder| folder.to_string_lossy().into());
-        preflight.rest_on(catalog, standing::reviewers(launch.entry));
+        preflight.rest_on(catalog, standing::reviewers(launch.entry), launch.asked);
         programs::check(&mut preflight, policy, &self.env, runner.map(|_| &*work));
         preflight.bind(withheld::bind(preflight.draft(), &self.env, &self.home)?);
         preflight.object_first(moved.into_iter().chain(unsafe_sandbox).chain(unlisted).collect());
         if let Some(obstacle) = self.check_daily_budget(preflight.draft())? {
             preflight.object(obstacle);
         }
-        if let Some(stop) = runner.map(|_| self.store.stop_of(&name)).transpose()?.flatten() {
+        if let Some(name) = &declared_as
+            && let Some(stop) = self.store.stop_of(name)?
+        {
             let why = stop.reason.map(|why| format!(": {why}")).unwrap_or_default();
-            let message = format!("{} has stopped this Runner{why}", stop.by);
+            let message = format!(
+                "{} has stopped this {}{why}",
+                stop.by,
+                if runner.is_some() { "Runner" } else { "trigger" }
+            );
             preflight.object(
                 Code::Stopped
                     .because(message, format!("`runbooks runner start {name}` lets it run again")),

@@ -27,7 +27,8 @@ impl Runs {
 
     /// With that of its latest undoing.
     pub fn report(&self, id: &str) -> Result<Report, Error> {
-        let mut report = self.find(id)?.run().report();
+        let run = self.find(id)?.into_run();
+        let mut report = Report { no_node: self.no_node(&run)?, ..run.report() };
         if let Some(undo) = &report.undone_by {
             report.undo = Some(self.latest_undo(undo)?.run().report().into());
         }

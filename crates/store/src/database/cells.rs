@@ -6,7 +6,7 @@ use std::vec;
 
 use jiff::Timestamp;
 use runbooks_record::Digest;
-use runbooks_record::runner::Trigger;
+use runbooks_record::runner::TriggerKind;
 use runbooks_supervisor::State;
 use runbooks_supervisor::report::Outcome;
 
@@ -97,7 +97,7 @@ one_cell! {
     Vec<u8>: Bytes(Cow::into_owned)
 }
 
-columns!(Digest, Outcome, State, Trigger as text);
+columns!(Digest, Outcome, State, TriggerKind as text);
 
 impl<T: Columns> Columns for Option<T> {
     fn take(row: &mut Row) -> Result<Self, Error> {

@@ -24,6 +24,22 @@ impl Replay {
         Self { id: id.into(), head: Head::default(), run: None }
     }
 
+    /// Takes every entry. `page` gives some from that place on, and none at the end.
+    pub fn all<E: From<Error>>(
+        id: &str,
+        mut page: impl FnMut(i64) -> Result<Vec<Sealed>, E>,
+        mut visit: impl FnMut(&Run, &Entry),
+    ) -> Result<Replayed, E> {
+        let mut replay = Self::new(id);
+        loop {
+            let entries = page(replay.head.length)?;
+            if entries.is_empty() {
+                return Ok(replay.finish()?);
+            }
+            entries.iter().try_for_each(|sealed| replay.take(sealed, &mut visit))?;
+        }
+    }
+
     /// `visit` sees each entry but the first, with the run as it was just before.
     pub fn take(&mut self, sealed: &Sealed, visit: impl FnOnce(&Run, &Entry)) -> Result<(), Error> {
         let before = self.head.clone();

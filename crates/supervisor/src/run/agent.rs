@@ -1,6 +1,7 @@
 //! An `agent` step: the agent picks its calls, and each is judged.
 
 use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
 
 use runbooks_record::{Action, Digest, Risk, text};
 
@@ -32,6 +33,10 @@ pub(super) struct Task {
     pub(super) first_call: usize,
     /// Writes through the Gateway that are not known to have worked.
     unconfirmed: HashSet<Digest>,
+    /// Its latest call to a runbook that writes. One that did not help may be followed by another.
+    last_runbook: Option<Digest>,
+    /// What it had left when it began to wait for a runbook.
+    pub(super) time_left: Option<Duration>,
 }
 
 /// A permitted call whose end has not been reported.
@@ -39,7 +44,7 @@ pub(super) struct Task {
 pub(super) struct OpenCall {
     /// Its place in [`Run::calls`].
     pub(super) index: usize,
-    digest: Digest,
+    pub(super) digest: Digest,
     /// It is a write that is not safe to repeat.
     can_be_doubted: bool,
     /// The Gateway makes it, and so knows what became of it.
@@ -81,6 +86,8 @@ impl Run {
                 has_begun: self.mode().proposer != Proposer::Runner,
                 first_call: self.calls.len(),
                 unconfirmed: self.frame.visit.failed.keys().copied().collect(),
+                last_runbook: None,
+                time_left: None,
             });
         }
         self.phase = Phase::Working;
@@ -102,10 +109,10 @@ impl Run {
 
     /// Every proposal is accepted as an event, so that denials are on record too.
     pub(super) fn propose(&mut self, call: &Proposal, snapshot: Option<&Snapshot>) -> Applied {
-        let risk = call.risk();
+        let (risk, is_to_a_runbook) = (call.risk(), self.is_to_a_runbook(call));
         let (verdict, why) = match self.check_call(call, risk) {
             Err(why) => (Verdict::Denied, Some(why)),
-            Ok(()) if risk > Risk::ReadOnly && self.gates_each_call() => {
+            Ok(()) if risk > Risk::ReadOnly && self.gates_each_call() && !is_to_a_runbook => {
                 self.gate_call(call, snapshot)
             }
             Ok(()) => (Verdict::Permitted, None),
@@ -114,6 +121,9 @@ impl Run {
             if let (Some(task), Purpose::Gateway, true) =
                 (&mut self.attempt.task, &call.kind, risk > Risk::ReadOnly)
             {
+                if is_to_a_runbook && let Some(earlier) = task.last_runbook.replace(call.digest) {
+                    task.unconfirmed.remove(&earlier);
+                }
                 task.unconfirmed.insert(call.digest);
             }
             self.count_call(&call.assessment);
@@ -123,7 +133,7 @@ impl Run {
             }
             let can_be_doubted = risk > Risk::ReadOnly && is_doubt(self.step());
             let (index, is_seen) = (self.calls.len(), call.kind == Purpose::Gateway);
-            if can_be_doubted {
+            if can_be_doubted && !is_to_a_runbook {
                 let target = snapshot.map(|snapshot| snapshot.target.clone()).unwrap_or_default();
                 let sent = Sent {
                     work: Some(call.work().into()),
@@ -151,6 +161,8 @@ impl Run {
             outcome: None,
             result: None,
             resolved_by: None,
+            run: None,
+            is_to_a_runbook,
             at: self.now.wall,
         });
         applied
@@ -186,6 +198,9 @@ impl Run {
                 "an earlier attempt made this very write, so it is done, and is not made again"
                     .into(),
             );
+        }
+        if risk > Risk::ReadOnly {
+            self.check_called(call)?;
         }
         self.admit(step, assessment).map_err(|why| why.to_string())?;
         match assessment.unknown.first() {
@@ -259,6 +274,10 @@ impl Run {
         self.calls[index].outcome = Some(outcome);
         self.calls[index].why = error.map(str::to_owned);
         self.calls[index].result = result.map(str::to_owned);
+        let is_to_a_runbook = self.calls[index].is_to_a_runbook;
+        if is_to_a_runbook {
+            self.end_runbook_call(index, judged, outcome);
+        }
         let is_own = self.attempt.task.as_ref().is_some_and(|task| index >= task.first_call);
         let is_idle = matches!(self.phase, Phase::Working | Phase::Asking(_) | Phase::Gated(_));
         let settled =
@@ -281,6 +300,7 @@ impl Run {
             CallOutcome::Failed
                 if is_seen
                     && is_own
+                    && !is_to_a_runbook
                     && self.edition > Edition::First
                     && self.calls[index].risk > Risk::ReadOnly =>
             {
@@ -324,7 +344,10 @@ impl Run {
         };
         match (
             reported,
-            self.attempt.task.as_ref().is_some_and(|task| !task.unconfirmed.is_empty()),
+            self.attempt
+                .task
+                .as_ref()
+                .is_some_and(|task| !task.unconfirmed.is_empty() || !self.called.is_empty()),
         ) {
             (reported, false) => self.report_task(step, reported),
             (Ok(_), true) => self.conclude(self.cut_short(FAILED_WRITE.into())),
@@ -363,7 +386,9 @@ impl Run {
 
     /// How a task that is cut short turns out.
     pub(super) fn cut_short(&self, why: String) -> Outcome {
-        match self.last_write(|call| matches!(call.outcome, None | Some(CallOutcome::Unknown))) {
+        match self.last_write(|call| {
+            !call.is_to_a_runbook && matches!(call.outcome, None | Some(CallOutcome::Unknown))
+        }) {
             Some(call) => {
                 Outcome::Unknown(format!("{why}, during one of the agent's writes: {call}"))
             }

@@ -46,6 +46,7 @@ impl Run {
             Some((_, Question::Stop { .. })) | None => self.stopped()?,
         };
         it.add("since", Look::Plain, time(gate.map_or(self.now.wall, |gate| gate.opened_at)));
+        self.add_why_started(&mut it);
         self.add_answers(&mut it);
         Some(it)
     }
@@ -89,6 +90,12 @@ impl Run {
         let writes = calls
             .filter(|(_, call)| call.verdict == Verdict::Permitted && call.risk > Risk::ReadOnly);
         let told = writes.filter_map(|(index, call)| {
+            if let (Some(run), None | Some(CallOutcome::Unknown)) = (&call.run, call.outcome) {
+                return Some(format!(
+                    "This began run {run}; make the same call to wait for its result: {}",
+                    call.call
+                ));
+            }
             let how = match (call.outcome?, &call.resolved_by) {
                 (CallOutcome::Done, None) => "Already done in this run, so not to be repeated",
                 (CallOutcome::Done, Some(_)) => {
@@ -290,6 +297,6 @@ fn tail(output: &str) -> String {
     }
 }
 
-fn time(at: Timestamp) -> String {
+pub(super) fn time(at: Timestamp) -> String {
     at.strftime("%F %T UTC").to_string()
 }

@@ -318,6 +318,9 @@ impl Run {
             ..own.linked(run, own.mode.owner, plan.pieces)
         };
         start.rules.operator = by.into();
+        // It must be possible after the trigger has gone, or the Runner has been stopped.
+        start.asked.caller = None;
+        start.asked.offered.iter_mut().for_each(|offered| offered.trigger = None);
         start
     }
 

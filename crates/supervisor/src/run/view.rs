@@ -242,6 +242,12 @@ impl Run {
         }
     }
 
+    /// Why it is at rest: its [`Self::reason`], or what the terminal that it reached says.
+    pub fn why(&self) -> Option<String> {
+        self.reason()
+            .or_else(|| self.steps.last().filter(|last| last.kind == "end")?.detail.clone())
+    }
+
     /// Whether the latest thing to happen was a person's word on a doubt or a stop.
     pub fn is_just_settled(&self) -> bool {
         let is_of_a_child = || {
@@ -282,6 +288,11 @@ impl Run {
             runner: start.runner.as_ref().map(|bundle| bundle.runner.name.clone()),
             runner_hash: start.runner.as_ref().map(|bundle| bundle.hash),
             trigger: start.trigger.as_ref().map(|trigger| trigger.kind),
+            trigger_name: start.asked.trigger().map(String::from),
+            alert: start.asked.alert.clone(),
+            caller: start.asked.caller.clone(),
+            pool: start.asked.offered.as_ref().and_then(|offered| offered.pool.clone()),
+            no_node: None,
             profile: start.profile,
             confinement: Some(start.confinement.clone()),
             trust: Some(start.trust),

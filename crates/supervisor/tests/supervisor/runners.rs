@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use runbooks_record::Digest;
-use runbooks_record::runner::{Bundle, SandboxProfile, Trigger};
+use runbooks_record::runner::{Bundle, SandboxProfile, TriggerKind};
 use runbooks_supervisor::report::Verdict;
 use runbooks_supervisor::*;
 use serde_json::{Value, json};
@@ -26,7 +26,7 @@ fn runner(body: &str, budget: Value) -> Driver {
         start.mode =
             Mode { proposer: Proposer::Runner, runs_in: RunsIn::Sandbox, owner: Owner::Service };
         start.confinement.sandbox = Some("namespaces".into());
-        start.trigger = Some(Triggered { kind: Trigger::Manual, payload: None });
+        start.trigger = Some(Triggered { kind: TriggerKind::Manual, payload: None });
         start.runner = Some(Arc::new(Bundle {
             runner: serde_json::from_value(runner).unwrap(),
             skills: Vec::new(),

@@ -1,6 +1,6 @@
 //! From what a provider says of someone to their name and roles, or to why they have none.
 
-use runbooks_record::policy::Oidc;
+use runbooks_record::policy::{Offer, Oidc};
 use runbooks_record::text;
 use serde_json::Value;
 
@@ -34,15 +34,18 @@ impl<'a> Claims<'a> {
         needed.all(|name| self.source(name).is_some())
     }
 
-    pub(super) fn identity(&self) -> Result<Identity, String> {
+    pub(super) fn identity(&self, offers: &[Offer]) -> Result<Identity, String> {
         let name = self.name()?;
         let mut values = Vec::new();
         for claim in &self.settings.roles_claims {
             values.extend(self.values(claim)?);
         }
-        let is_known = |value: &String| self.settings.roles.values().any(|of| of.contains(value));
+        let gives_role = |value: &String| self.settings.roles.values().any(|of| of.contains(value));
+        let is_known = |value: &String| {
+            gives_role(value) || offers.iter().flat_map(Offer::names).any(|name| name == value)
+        };
         let groups = Vec::from_iter(values.iter().map(|value| value.to_string()).filter(is_known));
-        if groups.is_empty() {
+        if !groups.iter().any(gives_role) {
             return Err(self.why_no_role(&name, &values));
         }
         Ok(Identity { name, groups })

@@ -1,24 +1,56 @@
-//! `runner run`, `resume` and `undo` with `--server`: the service drives the run, and we watch.
+//! `run`, `runner run`, `resume` and `undo` with `--server`: the service drives the run, and we watch.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
+use std::io::IsTerminal;
+use std::time::{Duration, Instant};
 
-use runbooks_record::Digest;
+use runbooks_record::{Digest, Problem};
 use runbooks_runtime::{Notice, Operator, PROFILE, Stream};
-use runbooks_store::{Role, random_word};
+use runbooks_store::Role;
 use runbooks_supervisor::report::Report;
 use runbooks_supervisor::{Effect, Event, Run, State};
-use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::{Complaint, OUTAGE, Remote, Replica, escaped};
-use crate::cli::{Following, Person, Terms};
+use super::{Remote, Replica, Started, escaped};
+use crate::cli::{Following, Person, RunRequest, Terms};
+use crate::commands::choose;
 use crate::commands::load::Refused;
 use crate::failure::{Exit, Failure};
 use crate::ui::{self, Console, Signals, Signing, Tty};
 
 const POLL: Duration = Duration::from_millis(200);
+const LOOK_FOR_NODE: Duration = Duration::from_secs(3);
+
+pub(crate) fn run(
+    remote: &Remote,
+    mut request: RunRequest,
+    words: &[String],
+    following: &Following,
+) -> Result<Exit, Failure> {
+    let name = check_terms(remote, &request.terms, following)?;
+    forbid("--catalog", request.wanted.catalogs.catalog.is_some())?;
+    forbid("--offline", request.wanted.catalogs.offline)?;
+    let signals = Signals::watch()?;
+    let mut tty =
+        Tty::open(&signals).filter(|tty| tty.is_foreground() && std::io::stderr().is_terminal());
+    let started = match choose::pin(&mut request, words, tty.as_mut(), Some(remote)) {
+        Ok(()) => {
+            tty.into_iter()
+                .for_each(|mut tty| choose::ask_for_values(&mut request, &mut tty, remote));
+            let body =
+                json!({"ref": request.wanted.reference, "expect_hash": request.wanted.expect_hash});
+            remote.start("/runs", body, &request.terms.params).map_err(unknown)?
+        }
+        Err(Refused(obstacles)) => Err(obstacles),
+    };
+    follow_new(
+        remote,
+        started,
+        Report::refused(request.wanted.reference, name, PROFILE, Vec::new()),
+        following,
+        signals,
+    )
+}
 
 pub(crate) fn trigger(
     remote: &Remote,
@@ -27,44 +59,42 @@ pub(crate) fn trigger(
     terms: &Terms,
     following: &Following,
 ) -> Result<Exit, Failure> {
+    let name = check_terms(remote, terms, following)?;
+    let path = format!("/runners/{}/runs", escaped(slug));
+    let started =
+        remote.start(&path, json!({"expect_hash": expected}), &terms.params).map_err(unknown)?;
+    let refused = Report {
+        runner: Some(slug.into()),
+        ..Report::refused(slug.into(), name, PROFILE, Vec::new())
+    };
+    follow_new(remote, started, refused, following, Signals::watch()?)
+}
+
+/// Gives the person's name.
+fn check_terms(remote: &Remote, terms: &Terms, following: &Following) -> Result<String, Failure> {
     let name = remote.name(&terms.person)?;
     forbid("--allow", !terms.allow.is_empty())?;
     forbid("--accept-upstream", terms.accept_upstream)?;
     forbid("--approval-timeout", terms.approval_timeout.is_some())?;
-    forbid("--pause", following.pause)?;
-    let mut params = BTreeMap::<_, Vec<_>>::new();
-    terms.params.iter().for_each(|(name, value)| params.entry(name).or_default().push(value));
-    let body = json!({"params": params, "expect_hash": expected});
-    // With a key, asking again after a lost reply starts no second run.
-    let (path, key) = (format!("/runners/{}/runs", escaped(slug)), random_word(26)?);
-    let reply = remote.ask(&path, Some(&body), Some(&key), OUTAGE).map_err(unknown)?;
-    if reply.0 >= 500 {
-        return remote.read(reply).map(|IgnoredAny| Exit::Incomplete).map_err(unknown);
-    }
-    match started(remote, reply) {
-        Ok(run) => follow(Replica::begin(remote, &run).map_err(unknown)?, remote, following),
-        Err(Refused(obstacles)) => {
-            let refused = Report::refused(slug.into(), name, PROFILE, obstacles);
-            ui::summary::print(&Report { runner: Some(slug.into()), ..refused }, following.format);
+    forbid("--pause", following.pause).map(|()| name)
+}
+
+fn follow_new(
+    remote: &Remote,
+    started: Result<String, Vec<Problem>>,
+    refused: Report,
+    following: &Following,
+    signals: Signals,
+) -> Result<Exit, Failure> {
+    match started {
+        Ok(run) => {
+            follow(Replica::begin(remote, &run).map_err(unknown)?, remote, following, signals)
+        }
+        Err(refusals) => {
+            ui::summary::print(&Report { refusals, ..refused }, following.format);
             Ok(Exit::Refused)
         }
     }
-}
-
-#[derive(Deserialize)]
-struct Started {
-    run: String,
-}
-
-fn started(remote: &Remote, reply: (u16, Vec<u8>)) -> Result<String, Refused> {
-    #[derive(Deserialize)]
-    struct Causes {
-        refusals: Vec<Complaint>,
-    }
-    if let Ok(Causes { refusals }) = serde_json::from_slice(&reply.1) {
-        return Err(Refused(refusals.into_iter().map(Into::into).collect()));
-    }
-    Ok(remote.read::<Started>(reply)?.run)
 }
 
 pub(crate) fn resume(
@@ -83,7 +113,7 @@ pub(crate) fn resume(
         let path = format!("/runs/{}/resume", escaped(replica.id()));
         let IgnoredAny = remote.post(&path, &json!({})).map_err(Failure::refused)?;
     }
-    follow(replica, remote, following)
+    follow(replica, remote, following, Signals::watch()?)
 }
 
 pub(crate) fn undo(
@@ -97,11 +127,15 @@ pub(crate) fn undo(
     let Started { run } = remote
         .post(&format!("/runs/{}/undo", escaped(id)), &json!({}))
         .map_err(Failure::refused)?;
-    follow(Replica::begin(remote, &run).map_err(unknown)?, remote, following)
+    follow(Replica::begin(remote, &run).map_err(unknown)?, remote, following, Signals::watch()?)
 }
 
-fn follow(replica: Replica<'_>, remote: &Remote, following: &Following) -> Result<Exit, Failure> {
-    let signals = Signals::watch()?;
+fn follow(
+    replica: Replica<'_>,
+    remote: &Remote,
+    following: &Following,
+    signals: Signals,
+) -> Result<Exit, Failure> {
     let tty = Tty::open(&signals).filter(|_| remote.has(Role::Approve));
     let signing =
         Signing { name: remote.me.name.clone(), key: following.key.clone(), is_signed_in: true };
@@ -117,9 +151,32 @@ fn watch(
     remote: &Remote,
     console: &mut Console,
 ) -> Result<Report, Failure> {
-    let mut shown = None;
+    let (mut shown, mut followed, mut looked, mut no_node) = (None, None, Instant::now(), None);
     while console.interruption().is_none() {
         let run = replica.catch_up(|run, event| narrate(console, run, event)).map_err(unknown)?;
+        if looked.elapsed() >= LOOK_FOR_NODE {
+            let (before, now) = (no_node.take(), remote.no_node(run).map_err(unknown)?);
+            now.iter()
+                .filter(|_| before.is_none())
+                .for_each(|why| console.tell(run, Notice::Warning(why.clone())));
+            (looked, no_node) = (Instant::now(), now);
+        }
+        // Its gates are the gates. It may have yet to begin, or be refused.
+        let called = run
+            .agent_calls()
+            .last()
+            .filter(|call| call.outcome.is_none())
+            .and_then(|call| call.run.clone());
+        if let Some(called) = called
+            .filter(|it| followed.as_ref() != Some(it))
+            .and_then(|it| Replica::begin(remote, &it).ok())
+        {
+            followed = Some(called.id().to_owned());
+            console.tell(run, Notice::Advanced);
+            console.tell(called.run()?, Notice::Called);
+            let report = watch(called, remote, console)?;
+            console.tell(run, Notice::Returned(&report));
+        }
         let Effect::Await(gate) = run.effect() else {
             shown.take().into_iter().for_each(|_| console.tell(run, Notice::GateClosed));
             console.tell(run, Notice::Advanced);
@@ -133,6 +190,15 @@ fn watch(
             console.tell(run, Notice::GateClosed);
             console.tell(run, Notice::Advanced);
             console.tell(run, Notice::GateOpened(gate));
+            if !remote.has(Role::Approve) {
+                let page = format!("{}/console/runs/{}", remote.url(), run.start().run);
+                console.tell(
+                    run,
+                    Notice::Warning(format!(
+                        "your token cannot decide this; send someone whose token can to {page}"
+                    )),
+                );
+            }
         }
         std::thread::sleep(POLL);
         let decision = console.listen(run, gate);

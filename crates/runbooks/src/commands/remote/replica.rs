@@ -46,6 +46,10 @@ impl<'r> Replica<'r> {
     /// The run as it is now.
     pub(crate) fn into_latest(mut self) -> Result<Run, Failure> {
         self.catch_up(|_, _| {})?;
+        self.into_run()
+    }
+
+    pub(crate) fn into_run(self) -> Result<Run, Failure> {
         self.run.ok_or_else(|| diverged(&self.id, 0, &Refusal::OutOfTurn))
     }
 

@@ -72,6 +72,8 @@ fn json(f: &Fixture, block: &Block) {
             f.write(&format!("tree/skills/{}/SKILL.md", skill.as_str().unwrap()), "Be brief.\n");
         }
         format!("runners/{name}/runner.json")
+    } else if value["runbook"] != json!(null) {
+        format!("triggers/{name}.json")
     } else {
         format!("sandboxes/{name}.json")
     };

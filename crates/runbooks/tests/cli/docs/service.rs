@@ -1,5 +1,6 @@
 //! The pages on Runners and the service. The model is scripted, and Jira is a stand-in.
 
+use super::page::Page;
 use std::fs;
 use std::os::unix::fs::symlink;
 
@@ -69,6 +70,14 @@ pub(super) fn a_runner_is_stopped_and_started([serve, switch]: [Block; 2]) {
     assert!(stopped().contains("it is looping"), "{}", stopped());
     start.succeeds(&f);
     assert_eq!(stopped(), "null");
+}
+
+pub(super) fn a_trigger_is_planned([block]: [Block; 1]) {
+    let (f, page) = (Fixture::new(), Page::read("docs/triggers.md"));
+    let first = |language| &page.blocks.iter().find(|it| it.language == language).unwrap().text;
+    f.policy(first("yaml"));
+    f.write("triggers/stale-slot.json", first("json"));
+    block.succeeds(&f).says("would start std/postgres-drop-stale-replication-slot@1.0.1 slot=old");
 }
 
 pub(super) fn a_site_is_served([block]: [Block; 1]) {

@@ -114,10 +114,13 @@ fn the_sites_filter_goes_by_it() {
 fn only_a_runner_that_there_is_can_be_stopped_or_started() {
     let fixture = complete();
     for verb in ["stop", "start"] {
-        fixture.cli(&format!("runner {verb} nosuch")).exits(1).says("no Runner `nosuch`");
+        fixture
+            .cli(&format!("runner {verb} nosuch"))
+            .exits(1)
+            .says("no Runner or trigger `nosuch`");
         fixture.cli(&format!("runner {verb} {NAME}s --catalog tree")).exits(1).says("did you mean");
     }
-    fixture.cli("runner list").exits(0).says("There are no Runners.");
+    fixture.cli("runner list").exits(0).says("There are no Runners");
     fixture.cli(&format!("runner stop {NAME}")).exits(1).says("give `--catalog`");
     fixture.cli(&format!("runner stop {NAME} --catalog tree")).exits(0);
     fixture.cli(&format!("runner start {NAME}")).exits(0).says("may run again");

@@ -1,5 +1,10 @@
 //! `/api/v1`: who gets in, what they may do, and what they are told.
 
+use super::alerts::alert;
+use super::alerts::deliver;
+use super::alerts::run_of;
+use super::offered::offering;
+use super::offered::trigger;
 use std::io::{BufRead, BufReader};
 
 use serde_json::{Value, json};
@@ -219,9 +224,11 @@ for path, method, status, reply in replies:
 
 #[test]
 fn the_openapi_document_describes_every_route_and_reply() {
-    let f = fleet();
+    let f = offering("");
+    trigger(&f, "on-alert", "gated", json!({"alert": {"alertname": "Full"}, "cooldown": "1m"}));
     let served = Served::start(&f);
-    let (done, open) = (served.trigger("gated"), served.trigger("gated"));
+    deliver(&served, &[alert("Full", json!({}))]);
+    let (open, done) = (run_of(&served, "Full"), served.trigger("gated"));
     let decision = approval(&served.gate(&done));
     served.gate(&open);
     let document = served.get("/openapi.json").is(200).json();
@@ -238,6 +245,7 @@ fn the_openapi_document_describes_every_route_and_reply() {
     ask("post", "/runs/{run}/resume", &done, &none, 409);
     ask("post", "/runs/{run}/undo", &done, &none, 409);
     ask("post", "/runners/{runner}/runs", "quick", &none, 201);
+    ask("post", "/runs", "", &json!({"ref": "acme/quick@1.0.0"}), 201);
     ask("post", "/runners/{runner}/stop", "quick", &none, 200);
     ask("post", "/runners/{runner}/runs", "quick", &none, 422);
     let paths = document["paths"].as_object().unwrap();
@@ -251,7 +259,7 @@ fn the_openapi_document_describes_every_route_and_reply() {
     ask("post", "/runs/{run}/abort", &open, &none, 200);
     for (route, item) in paths.iter().filter(|(route, _)| !route.ends_with("/events")) {
         assert!(replies.iter().any(|reply| reply[0] == *route), "{route} was not tried");
-        let other = if item["get"].is_object() { "POST" } else { "GET" };
+        let other = if item["get"].is_object() { "PUT" } else { "GET" };
         served
             .api(&served.token, other, &route.replace(['{', '}'], ""))
             .send()

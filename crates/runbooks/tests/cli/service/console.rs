@@ -103,7 +103,7 @@ fn a_gate_is_offered_only_to_those_who_may_decide_it() {
     dana.decide(&run, APPROVE).is(403);
     let page = dana.page("");
     assert!(!page.contains("Approve and run"), "{page}");
-    let typed = between(&page, "<code>runbooks ", " --server")[0].replace("KEY", "dana.key");
+    let typed = between(&page, "<code>runbooks ", " --server")[0].to_owned() + " --key dana.key";
     node.remote(&node.token_for("dana", "approve"), &typed).output().exits(0);
     assert_eq!(dana.report(&run)["approvals"][0]["strength"], "signed");
 }
@@ -207,7 +207,7 @@ fn gates_are_paged_by_deadline(f: &Fixture, tables: &Tables<'_>) {
 
     let newest = tab.page("runs?state=waiting");
     assert_eq!(newest.matches("<li id=").count(), 50);
-    let older = between(&newest, "rel=\"next\" href=\"", "\"")[0].replace("&amp;", "&");
+    let older = between(&newest, "rel=\"next\" href=\"", "\"")[0].replace("&#38;", "&");
     assert_eq!(
         between(&tab.page(&format!("runs{older}")), "href=\"/console/runs/", "\"")[0],
         "u109962"

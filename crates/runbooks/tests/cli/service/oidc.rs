@@ -84,6 +84,29 @@ fn a_person_signs_in_at_a_real_provider_and_approves() {
 
 #[test]
 #[ignore = "needs Node 22"]
+fn a_group_narrows_who_approves_a_runbook() {
+    let f = fleet();
+    let node = Served::start(&f);
+    let _provider = Provider::start(&node, "oidc/faulty");
+    f.edit(
+        "../home/policy.yaml",
+        "service: {",
+        "service: {runbooks: [{match: 'acme/*', approve: [dba-leads]}], ",
+    );
+    let run = format!("runs/{}", node.start_runbook("gated"));
+    let gate = Tab::sign_in(&node, &node.token).gate(&run);
+    for (claims, status) in
+        [(json!({"groups": ["on-call"]}), 403), (json!({"groups": ["on-call", "dba-leads"]}), 303)]
+    {
+        let reply = Away::leave(&node).come_back(&node, json!({"claims": claims})).is(303);
+        let tab = Tab { node: &node, cookie: cookie(&reply, "runbooks-session").unwrap() };
+        let yes = [("gate", &*gate), ("answer", "approve"), ("confirm", "wipe")];
+        tab.fill(&format!("{run}/decide"), &yes).send().is(status);
+    }
+}
+
+#[test]
+#[ignore = "needs Node 22"]
 fn only_a_good_token_opens_a_session() {
     let f = fleet();
     let node = Served::start(&f);

@@ -197,8 +197,7 @@ fn retention_spares_what_is_needed(f: &Fixture, tables: &Tables<'_>) {
     }
     node.get(&format!("/runs/{old}")).is(404);
     node.gate(&open);
-    // A node of a shared database has folders of its own, which it clears as each run ends.
-    assert_eq!(folder.exists(), !f.home().join("journal.db").exists());
+    assert!(!folder.exists());
 }
 
 #[test]

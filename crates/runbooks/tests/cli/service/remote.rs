@@ -27,7 +27,8 @@ fn runner_run_follows_to_the_end_with_a_runs_exit_codes() {
     let run = ran["run"].as_str().unwrap();
     assert_eq!(ran, f.cli(&format!("report {run} --json")).json());
     for line in ["runs --json".into(), format!("report {} --output", &run[..6])] {
-        assert_eq!(cli(&line).exits(0).stdout, f.cli(&line).stdout);
+        let flag = format!(" --server {}", served.url(""));
+        assert_eq!(cli(&line).exits(0).stdout.replace(&flag, ""), f.cli(&line).stdout);
     }
     assert!(!f.has("laptop"));
 }

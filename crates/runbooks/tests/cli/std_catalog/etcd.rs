@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{SERVERS, approving};
 use crate::support::{Fixture, Key, Owned, Running, wait_for};
 
-const RUN: &str = "run std/etcd-quota-alarm@1.0.1 --allow cli:etcdctl,cli:jq --json \
+const RUN: &str = "run std/etcd-quota-alarm@1.0.2 --allow cli:etcdctl,cli:jq --json \
                    --param snapshot=saved.db --param quota_mb=8";
 
 /// Three members, each with a quota of 8 MiB.

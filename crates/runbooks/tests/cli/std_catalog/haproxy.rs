@@ -25,7 +25,7 @@ use std::thread;
 use std::time::Duration;
 
 const HAPROXY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/tools/haproxy/usr");
-const STD: &str = "std/haproxy-rolling-restart@1.0.0";
+const STD: &str = "std/haproxy-rolling-restart@1.0.1";
 
 /// Like a real service, it answers only some time after `restart` has returned. With a bad release it never does.
 const SYSTEMCTL: &str = r#"#!/bin/sh

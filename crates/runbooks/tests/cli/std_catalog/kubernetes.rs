@@ -1,14 +1,15 @@
 //! The Kubernetes runbooks. They share one cluster, which is slow to start.
 
 mod cluster;
+mod triage;
 
 use serde_json::json;
 
 use self::cluster::Cluster;
 use crate::support::{Fixture, Key, Running};
 
-const ROLLBACK: &str = "std/kubernetes-rollback-deployment@1.0.0 --param deployment=web";
-const DRAIN: &str = "std/kubernetes-cordon-and-drain@1.1.0 --param node=a";
+const ROLLBACK: &str = "std/kubernetes-rollback-deployment@1.0.1 --param deployment=web";
+const DRAIN: &str = "std/kubernetes-cordon-and-drain@1.1.1 --param node=a";
 
 struct OnCall<'c> {
     cluster: &'c Cluster,
@@ -51,6 +52,8 @@ fn a_deployment_is_rolled_back_and_its_node_is_drained() {
         an_abort_leaves_a_cordon_that_can_be_undone(&on_call);
         a_drain_moves_the_pod(&on_call);
     });
+    triage::each_kind_of_crash_is_named(&on_call);
+    triage::a_volume_is_measured_and_its_class_is_read(&on_call);
 }
 
 fn deploy(cluster: &Cluster) {

@@ -8,9 +8,9 @@ use serde_json::json;
 use super::approving;
 use crate::support::{Fixture, Invocation, Key, Owned, Postgres, SOCKET, wait_for};
 
-const BLOCKING: &str = "run std/postgres-blocking-query@1.0.0";
-const IDLE: &str = "run std/postgres-idle-transactions@1.0.0";
-const SLOW: &str = "std/postgres-slow-query-triage@1.0.0";
+const BLOCKING: &str = "run std/postgres-blocking-query@1.0.1";
+const IDLE: &str = "run std/postgres-idle-transactions@1.0.1";
+const SLOW: &str = "std/postgres-slow-query-triage@1.0.1";
 
 /// A server with the empty table `orders`.
 struct Site {

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use super::{SERVERS, approving};
 use crate::support::{Fixture, Key, Owned, Running};
 
-const RUN: &str = "run std/redis-memory-pressure@1.1.0 --allow cli:redis-cli --json";
+const RUN: &str = "run std/redis-memory-pressure@1.1.1 --allow cli:redis-cli --json";
 
 /// A server that may use 4 MiB, and evicts nothing.
 struct Site {

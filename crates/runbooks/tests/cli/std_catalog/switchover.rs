@@ -122,7 +122,7 @@ impl Pair {
             "--param primary=db{old} --param standby=db{new} --param primary_port={old} --param standby_port={new}"
         );
         let conninfo = format!("host={} port={follows} user=admin", self.folder.path().display());
-        self.command("run std/postgres-switchover@1.0.0 --json")
+        self.command("run std/postgres-switchover@1.0.1 --json")
             .args(&params)
             .param("conninfo", &conninfo)
     }

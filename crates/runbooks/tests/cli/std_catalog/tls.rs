@@ -6,7 +6,7 @@ use super::nginx::Nginx;
 use crate::support::free_port;
 use crate::support::{Fixture, Invocation, Outcome};
 
-const CHECK: &str = "run std/tls-certificate-expiry@1.0.0 --json \
+const CHECK: &str = "run std/tls-certificate-expiry@1.0.1 --json \
     --allow cli:openssl,cli:date --param address=127.0.0.1";
 
 #[track_caller]

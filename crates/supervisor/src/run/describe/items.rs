@@ -4,6 +4,7 @@ use runbooks_record::text;
 
 use super::listed;
 use crate::run::Run;
+use crate::run::alert::is_about_the_start;
 use crate::{Description, Fact, Gate, ItemState, Look};
 
 impl Run {
@@ -27,9 +28,9 @@ impl Run {
         let mut facts: Vec<(_, Vec<(&str, &Fact)>)> = Vec::new();
         for member in &gate.gates {
             let own = &member.description.facts;
-            for (at, fact) in
-                own.iter().enumerate().filter(|(_, fact)| !matches!(&*fact.label, "item" | "since"))
-            {
+            for (at, fact) in own.iter().enumerate().filter(|(_, fact)| {
+                !matches!(&*fact.label, "item" | "since") && !is_about_the_start(&fact.label)
+            }) {
                 let key = (
                     &*fact.label,
                     own[..at].iter().filter(|earlier| earlier.label == fact.label).count(),

@@ -1,12 +1,23 @@
 schema: 1
 publisher: std
 slug: disk-pressure-triage
-version: 1.0.0
+version: 1.0.1
 title: Find out how full a file system is, and what fills it
 summary: >-
+  For a disk that is almost full, "No space left on device" or ENOSPC.
   Measures space and inodes, and lists the largest folders if either is short. It changes nothing.
   Tested against GNU coreutils 9.1.
-tags: [disk, linux, triage]
+tags: [disk, linux, triage, full, space, partition, inodes, enospc]
+alerts:
+  - NodeFilesystemSpaceFillingUp
+  - NodeFilesystemAlmostOutOfSpace
+  - NodeFilesystemFilesFillingUp
+  - NodeFilesystemAlmostOutOfFiles
+  - HostOutOfDiskSpace
+  - HostDiskMayFillIn24Hours
+  - HostOutOfInodes
+  - HostInodesMayFillIn24Hours
+  - KubernetesNodeDiskPressure
 
 params:
   path:

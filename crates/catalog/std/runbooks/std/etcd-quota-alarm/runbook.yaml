@@ -1,14 +1,20 @@
 schema: 1
 publisher: std
 slug: etcd-quota-alarm
-version: 1.0.1
+version: 1.0.2
 title: Clear etcd's NOSPACE alarm
 summary: >-
+  For "mvcc: database space exceeded", or a database near its quota.
   Saves a snapshot, compacts the history, defragments one member at a time with the leader last, and
   disarms the alarm only if every member is then well under its quota. It stops if a member does not
   answer or is a learner. Certificates come from the ETCDCTL_* variables. Tested against a three-member
   etcd 3.4.23 cluster, without TLS.
-tags: [etcd, kubernetes, disk]
+tags: [etcd, kubernetes, disk, defragment, compact]
+alerts:
+  - etcdDatabaseQuotaLowSpace
+  - etcdBackendQuotaLowSpace
+  - etcdExcessiveDatabaseGrowth
+  - etcdDatabaseHighFragmentationRatio
 
 params:
   endpoint:

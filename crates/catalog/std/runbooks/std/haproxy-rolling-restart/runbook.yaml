@@ -1,7 +1,7 @@
 schema: 1
 publisher: std
 slug: haproxy-rolling-restart
-version: 1.0.0
+version: 1.0.1
 title: Restart a service behind HAProxy, a few servers at a time
 summary: >-
   Takes one server out of the backend, waits for its sessions to end, restarts its service, and lets it
@@ -9,7 +9,11 @@ summary: >-
   approval for each wave. It stops at the first server that fails, and hands every server that it
   drained back to the health check. Tested against HAProxy 2.6.12 and OpenSSH 9.2, with a script in
   systemctl's place.
-tags: [haproxy, restart, rolling, systemd]
+tags: [haproxy, restart, rolling, systemd, backend]
+alerts:
+  - HaproxyHighHttp5xxErrorRateBackend
+  - HaproxyBackendConnectionErrors
+  - HaproxyHttpSlowingDown
 
 params:
   hosts:

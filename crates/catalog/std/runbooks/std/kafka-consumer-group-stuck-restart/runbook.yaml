@@ -1,14 +1,18 @@
 schema: 1
 publisher: std
 slug: kafka-consumer-group-stuck-restart
-version: 1.0.1
+version: 1.0.2
 title: Restart the consumer of a stuck Kafka group
 summary: >-
   Finds partitions whose committed offset stands still while their lag grows, restarts the
   consumer's Kubernetes deployment once a person has approved it, and watches until their lag falls.
   It never changes an offset. Tested with stand-ins for kafka-consumer-groups.sh and kubectl, not
   against a real broker or cluster.
-tags: [kafka, kubernetes, lag]
+tags: [kafka, kubernetes, lag, topic, offset]
+alerts:
+  - KafkaConsumersGroup
+  - KafkaConsumerGroupLag
+  - KafkaConsumerLag
 
 params:
   bootstrap:

@@ -1,7 +1,7 @@
 schema: 1
 publisher: std
 slug: kubernetes-cordon-and-drain
-version: 1.1.0
+version: 1.1.1
 title: Cordon and drain a Kubernetes node
 summary: >-
   Checks that a node can be emptied, cordons it, evicts its pods within their disruption budgets, and
@@ -9,7 +9,14 @@ summary: >-
   uncordon. It never forces a pod out, and uses kubectl's current context. Tested against the API
   server, controller manager and scheduler of Kubernetes 1.34.3. There was no kubelet, so no
   container ran and the test set the status of each node and pod.
-tags: [kubernetes, node, maintenance]
+tags: [kubernetes, node, maintenance, evict, kubelet]
+alerts:
+  - KubeNodeNotReady
+  - KubeNodeReadinessFlapping
+  - KubeNodePressure
+  - KubernetesNodeNotReady
+  - KubernetesNodeMemoryPressure
+  - NodeRebootRequired
 
 params:
   node:

@@ -1,14 +1,19 @@
 schema: 1
 publisher: std
 slug: kubernetes-rollback-deployment
-version: 1.0.0
+version: 1.0.1
 title: Roll a Kubernetes deployment back to an earlier revision
 summary: >-
+  For a bad release, or a rollout that exceeded its progress deadline.
   Shows why a deployment is unwell and what it would go back to, rolls it back once a person has
   approved that, and waits until the earlier revision is available. It uses kubectl's current context.
   Tested against the API server, controller manager and scheduler of Kubernetes 1.34.3. There was no
   kubelet, so no container ran and the test set each pod's status.
-tags: [kubernetes, deployment, rollback]
+tags: [kubernetes, deployment, rollback, rollout, release]
+alerts:
+  - KubeDeploymentRolloutStuck
+  - KubeDeploymentReplicasMismatch
+  - KubernetesDeploymentReplicasMismatch
 
 params:
   deployment:

@@ -1,13 +1,17 @@
 schema: 1
 publisher: std
 slug: old-logs-reclaim
-version: 1.0.0
+version: 1.0.1
 title: Delete old log files from a folder
 summary: >-
   Lists the old files under a folder, deletes exactly that list once a person has approved it, and
   checks that they are gone. It follows no link below the folder and stays on one file system.
   Tested against GNU findutils 4.9.0 and coreutils 9.1.
-tags: [disk, logs, linux]
+tags: [disk, logs, linux, space, cleanup]
+alerts:
+  - NodeFilesystemSpaceFillingUp
+  - NodeFilesystemAlmostOutOfSpace
+  - HostOutOfDiskSpace
 
 params:
   dir:

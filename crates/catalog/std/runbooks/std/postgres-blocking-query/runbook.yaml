@@ -1,13 +1,19 @@
 schema: 1
 publisher: std
 slug: postgres-blocking-query
-version: 1.0.0
+version: 1.0.1
 title: Release the PostgreSQL locks that other queries are waiting for
 summary: >-
+  For "canceling statement due to lock timeout", or a migration that hangs.
   Finds the transaction at the head of a lock queue, cancels its query, and terminates its session
   only if that is not enough. Each has its own gate, and reaches only the transaction that was shown.
   Connects by the usual PG* variables. Tested against PostgreSQL 15.18.
-tags: [postgresql, locks]
+tags: [postgresql, locks, blocked, deadlock]
+alerts:
+  - PostgresqlTooManyLocksAcquired
+  - PostgresAcquiredTooManyLocks
+  - PostgresqlDeadLocks
+  - CNPGBackendsWaiting
 
 params:
   seconds:

@@ -1,12 +1,15 @@
 schema: 1
 publisher: std
 slug: postgres-drop-stale-replication-slot
-version: 1.0.0
+version: 1.0.1
 title: Drop a stale PostgreSQL replication slot
 summary: >-
   Frees the WAL that an abandoned replication slot is holding. Connects by the usual PG* variables,
   and escalates if the slot is in use or missing. Tested against PostgreSQL 15.18.
-tags: [postgresql, replication, disk]
+tags: [postgresql, replication, disk, wal, inactive]
+alerts:
+  - PostgresqlUnusedReplicationSlot
+  - PGReplicationSlotsInactive
 
 params:
   slot:

@@ -1,13 +1,22 @@
 schema: 1
 publisher: std
 slug: postgres-idle-transactions
-version: 1.0.0
+version: 1.0.1
 title: End PostgreSQL sessions that sit idle in a transaction
 summary: >-
+  For "too many clients already", "remaining connection slots are reserved", or dead tuples that stay.
   Lists the sessions that hold locks and hold back vacuum while doing nothing, and terminates those
   that are still idle once a person has approved the list. It leaves pg_dump alone, whose leader idles
   while its workers copy. Connects by the usual PG* variables. Tested against PostgreSQL 15.18.
-tags: [postgresql, connections, vacuum]
+tags: [postgresql, connections, vacuum, bloat, wraparound]
+alerts:
+  - PostgresqlTooManyConnections
+  - PostgreSQLMaxConnectionsReached
+  - PostgreSQLHighConnections
+  - PGIdleTxn
+  - PGConnPerc
+  - PostgresqlTooManyDeadTuples
+  - CNPGLongRunningTransaction
 
 params:
   seconds:

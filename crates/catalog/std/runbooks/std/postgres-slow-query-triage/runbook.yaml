@@ -1,13 +1,19 @@
 schema: 1
 publisher: std
 slug: postgres-slow-query-triage
-version: 1.0.0
+version: 1.0.1
 title: Find out why PostgreSQL queries are slow
 summary: >-
+  For high latency, or "canceling statement due to statement timeout".
   Gathers the long-running queries and the state of the tables, then has an agent or a person name the
   cause and hands that finding on. It changes nothing. Connects by the usual PG* variables. Tested
   against PostgreSQL 15.18, with a script in the agent's place and no model.
-tags: [postgresql, performance, triage, agent]
+tags: [postgresql, performance, triage, agent, latency]
+alerts:
+  - PostgresqlSlowQueries
+  - PostgresqlHighRateStatementTimeout
+  - PGQueryTime
+  - PostgreSQLCacheHitRatio
 
 params:
   seconds:

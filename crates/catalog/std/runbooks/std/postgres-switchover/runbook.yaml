@@ -1,14 +1,14 @@
 schema: 1
 publisher: std
 slug: postgres-switchover
-version: 1.0.0
+version: 1.0.1
 title: Make a PostgreSQL standby the primary, and the primary its standby
 summary: >-
   Stops the primary cleanly, sees that the standby has every byte, promotes it, and starts the old
   primary as its standby. If the run ends before the promotion, the old primary is started again,
   once the standby has said that it still is one. It moves no clients, slots or other standbys, and is not for a cluster that Patroni or the
   like manages. Tested against PostgreSQL 15.18 and OpenSSH 9.2, with both servers on one machine.
-tags: [postgres, replication, switchover]
+tags: [postgres, replication, switchover, failover, replica, promote, maintenance]
 
 params:
   primary:

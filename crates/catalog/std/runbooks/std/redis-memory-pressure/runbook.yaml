@@ -1,13 +1,19 @@
 schema: 1
 publisher: std
 slug: redis-memory-pressure
-version: 1.1.0
+version: 1.1.1
 title: Give a full Redis server room to take writes
 summary: >-
+  For "OOM command not allowed when used memory > 'maxmemory'", or keys being evicted.
   Compares the memory in use with maxmemory, and shows the largest keys. Given a new limit that is
   both enough and safe for the host, it sets that once a person has approved it. It deletes no key.
   A password comes from REDISCLI_AUTH. Tested against one Redis 7.0.15 server, without TLS.
-tags: [redis, memory]
+tags: [redis, memory, maxmemory, oom, eviction]
+alerts:
+  - RedisOutOfConfiguredMaxmemory
+  - RedisOutOfSystemMemory
+  - RedisOutOfMemory
+  - RedisKeyEviction
 
 params:
   url:

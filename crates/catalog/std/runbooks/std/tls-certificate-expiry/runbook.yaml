@@ -1,14 +1,20 @@
 schema: 1
 publisher: std
 slug: tls-certificate-expiry
-version: 1.0.0
+version: 1.0.1
 title: Check a TLS certificate that is about to expire, and see it replaced
 summary: >-
+  For "certificate has expired or is not yet valid", or one that soon will.
   Verifies the chain that a server really presents, today and some days ahead, so an expiring
   intermediate is caught too. If it runs out, a person renews it, and the server is checked again.
   The runbook itself changes nothing, and does not check revocation. Tested with OpenSSL 3.0
   against nginx 1.22.1 and a private authority.
-tags: [tls, certificates, openssl]
+tags: [tls, certificates, openssl, expired, https]
+alerts:
+  - BlackboxSslCertificateWillExpireSoon
+  - BlackboxSslCertificateExpired
+  - SSLCertExpiringSoon
+  - CertManagerCertExpirySoon
 
 params:
   name:

@@ -109,6 +109,18 @@ async function denyHostileText(page) {
   assert.equal(await page.locator("main :is(img, script)").count(), 0);
 }
 
+async function fixStaleSlot(page, why) {
+  await signIn(page);
+  await page.getByRole("link", { name: "Gates" }).click();
+  for (const text of ["PostgresqlUnusedReplicationSlot", "so WAL is piling up", "physical slot old_replica", why]) {
+    await see(page, ".question", text);
+  }
+  await picture(page, `${scene}-gate`);
+  await approve(page, "drop");
+  await see(page, "#reason", "The slot is gone");
+  await picture(page, `${scene}-done`);
+}
+
 async function expire(page) {
   await page.goto(`${url}/console/runners/brief`);
   await press(page, "Run now");
@@ -301,6 +313,42 @@ const scenes = {
     await press(page, "Undo");
     await page.getByLabel("undrain for web1: success").waitFor();
     await picture(page, "undone");
+  },
+
+  alert: (page) => fixStaleSlot(page, "pg_drop_replication_slot"),
+
+  async triage(page) {
+    await fixStaleSlot(page, "so I choose the runbook for a stale slot");
+    await page.getByText("Chosen by the agent of").getByRole("link").click();
+    await see(page, "#reason", "had no reader, and has been dropped");
+    await see(page, "#called", "postgres-drop-stale-replication-slot");
+    await picture(page, "triage-runner");
+  },
+
+  async offered(page) {
+    await page.goto(`${url}/?q=KubePodCrashLooping`);
+    await see(page, "li a", "keeps restarting");
+    await page.goto(`${url}/runbooks/acme/mark/`);
+    await picture(page, "site-runbook");
+    await page.getByRole("link", { name: "Sign in to run it here" }).click();
+    await page.getByLabel("your token").fill(token);
+    await press(page, "Sign in");
+    await page.getByLabel("name").fill("a/b");
+    await press(page, "Run");
+    await see(page, ".mistake", "match");
+    await picture(page, "run-form");
+    await page.getByLabel("name").fill("it's here");
+    await press(page, "Run");
+    await approve(page, "mark");
+    await see(page, "#reason", "It is marked.");
+    await page.locator("#about").getByRole("link", { name: "acme/mark@1.0.0" }).click();
+    await see(page, "#run-here li", "It is marked.");
+    await page.getByRole("link", { name: "Read every step" }).click();
+    await see(page, "#command", "--expect-hash");
+    for (const path of ["runbooks", "runs?outcome=success"]) {
+      await page.goto(`${url}/console/${path}`);
+      await picture(page, path.slice(0, 4));
+    }
   },
 
   async provider(page) {

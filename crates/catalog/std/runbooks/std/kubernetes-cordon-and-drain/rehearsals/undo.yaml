@@ -1,5 +1,5 @@
 schema: 1
-version: 1.1.0
+version: 1.1.1
 rehearsals:
   - name: the drain is denied, and the cordon undone
     params: {node: a}

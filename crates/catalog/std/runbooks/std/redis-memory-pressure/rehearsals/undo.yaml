@@ -1,5 +1,5 @@
 schema: 1
-version: 1.1.0
+version: 1.1.1
 rehearsals:
   - name: the new limit does not help, and the old is put back once the data has shrunk
     params: {url: 'redis://cache.example:6379', new_limit_mb: 2048}

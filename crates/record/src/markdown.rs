@@ -1,13 +1,13 @@
 //! Other people's text in Markdown. It always goes in as code, because no escape stops a forge
 //! from turning an address into a link, or a name into a mention.
 
-use runbooks_record::text;
+use crate::text;
 
 /// Renderers disagree about very long runs of backticks, so past this they are spelled out.
 const LONGEST_FENCE: usize = 32;
 
 /// A code span, on one line. It is not for a table's cell, where `|` would end it.
-pub(crate) fn code(raw: &str) -> String {
+pub fn code(raw: &str) -> String {
     let (text, fence) = fenced(&text::escape_line(raw), 1);
     let is_tight = !text.is_empty() && !text.starts_with(['`', ' ']) && !text.ends_with(['`', ' ']);
     let pad = if is_tight { "" } else { " " };
@@ -15,12 +15,12 @@ pub(crate) fn code(raw: &str) -> String {
 }
 
 /// A fenced block, with `margin` before each of its lines.
-pub(crate) fn block(margin: &str, raw: &str) -> String {
+pub fn block(margin: &str, raw: &str) -> String {
     block_of("", margin, raw)
 }
 
 /// As [`block`], to be coloured as `language`.
-pub(crate) fn block_of(language: &str, margin: &str, raw: &str) -> String {
+pub fn block_of(language: &str, margin: &str, raw: &str) -> String {
     let (text, fence) = fenced(&text::escape(raw), 3);
     let opening = format!("{fence}{language}");
     let lines = [opening.as_str()].into_iter().chain(text.lines()).chain([fence.as_str()]);

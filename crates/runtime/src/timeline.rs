@@ -3,16 +3,15 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
+use runbooks_record::markdown::{block, code};
 use runbooks_record::{Digest, text};
 use runbooks_store::{Entry, Replayed};
 use runbooks_supervisor::report::{CallReport, DecidedBy, Report, StepReport, Verdict};
 use runbooks_supervisor::{Answer, Call, Effect, Event, Kept, Question, Run, State, Work};
 
-use super::markdown::{block, code};
-
 /// What happened, in the journal's order, which holds even if the clock was set back.
 #[derive(Default)]
-pub(crate) struct Timeline {
+pub struct Timeline {
     with_output: bool,
     lines: Vec<(Timestamp, Line)>,
     /// The blocks under each attempt, by its place in the report.
@@ -34,12 +33,12 @@ enum Line {
 }
 
 impl Timeline {
-    pub(crate) fn new(with_output: bool) -> Self {
+    pub fn new(with_output: bool) -> Self {
         Self { with_output, ..Self::default() }
     }
 
     /// `run` is as it was just before `entry`.
-    pub(crate) fn note(&mut self, run: &Run, entry: &Entry) {
+    pub fn note(&mut self, run: &Run, entry: &Entry) {
         self.catch_up(run);
         let at = || code(&run.position());
         let line = match &entry.event {
@@ -108,6 +107,15 @@ impl Timeline {
                 let names = Vec::from_iter(variables.keys().map(|name| code(name)));
                 Line::Said(format!("{} gave a new value to {}", code(by), names.join(", ")))
             }
+            Event::RunbookCalled { run, .. } => {
+                Line::Said(format!("The agent's call is run {}", code(run)))
+            }
+            Event::AlertChanged { resolved_at: Some(_) } => {
+                Line::Said("**The alert resolved**".into())
+            }
+            Event::AlertChanged { resolved_at: None } => {
+                Line::Said("**The alert fired again**".into())
+            }
             Event::Resumed { by } => Line::Said(format!("**Resumed** by {}", code(by))),
             Event::Aborted { by, reason } => {
                 Line::Said(format!("**Aborted** by {}{}", code(by), because(reason)))
@@ -168,7 +176,7 @@ impl Timeline {
         }
     }
 
-    pub(crate) fn render(mut self, replayed: &Replayed) -> String {
+    pub fn render(mut self, replayed: &Replayed) -> String {
         self.catch_up(&replayed.run);
         let report = replayed.run.report();
         let mut page = overview(replayed, &report) + "\n### Timeline (UTC)\n\n";
@@ -232,8 +240,7 @@ fn overview(Replayed { run, head }: &Replayed, report: &Report) -> String {
             (format!("**not ended**, {} at {step}", state.word().replace('_', " ")), "Last entry")
         }
     };
-    let last = report.steps.last().filter(|last| last.kind == "end");
-    let why = report.reason.clone().or_else(|| last?.detail.clone());
+    let why = run.why();
     let params =
         report.params.iter().map(|(name, it)| code(&format!("{name}={}", serde_json::json!(it))));
     let denied = report.calls.iter().filter(|call| call.verdict == Verdict::Denied).count();
@@ -253,7 +260,20 @@ fn overview(Replayed { run, head }: &Replayed, report: &Report) -> String {
             "Started by",
             Some(format!("{} on {}", code(&report.operator), code(&start.environment.host))),
         ),
-        ("Trigger", report.trigger.map(|trigger| trigger.to_string())),
+        (
+            "Trigger",
+            report.trigger.map(|kind| {
+                report
+                    .trigger_name
+                    .as_ref()
+                    .map_or(kind.to_string(), |name| format!("{kind}, {}", code(name)))
+            }),
+        ),
+        ("Alert", report.alert.as_ref().map(|alert| code(&alert.line()))),
+        (
+            "Chosen by",
+            report.caller.as_ref().map(|caller| format!("the agent of run {}", code(&caller.run))),
+        ),
         ("Started", Some(format!("{} UTC", time(run.started_at())))),
         (until, Some(format!("{} UTC, after {took}", time(until_at)))),
         ("Profile and trust", Some(format!("{}, {}", start.profile, start.trust))),
@@ -334,5 +354,5 @@ fn time(at: Timestamp) -> String {
 }
 
 fn between(start: Timestamp, end: Timestamp) -> String {
-    super::span(end.duration_since(start).try_into().unwrap_or_default())
+    runbooks_record::span(end.duration_since(start).try_into().unwrap_or_default())
 }

@@ -143,8 +143,13 @@ impl Database {
         first: &mut dyn FnMut(&mut Sql) -> Result<T, Error>,
     ) -> Result<(Turn<'_>, T), Error> {
         let began = Instant::now();
+        // Every place may be held by a statement to a server that has vanished, until that gives up.
+        let for_a_place = match self.patience {
+            Duration::ZERO => Duration::ZERO,
+            patience => patience + self.statement_patience,
+        };
         loop {
-            let turn = self.pool.turn(self.is_shared().then_some(self.patience));
+            let turn = self.pool.turn(self.is_shared().then_some(for_a_place));
             let was_open = turn.as_ref().is_some_and(|turn| turn.sql.is_some());
             let why = match turn {
                 None => Error::journal("every connection to it is in use"),

@@ -105,7 +105,7 @@ fn every_address_that_the_api_lists_is_built() {
     let table = api.split_once("## Addresses").unwrap().1.split_once("\n## ").unwrap().0;
     let addresses: Vec<&str> =
         table.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next()).collect();
-    assert_eq!(addresses.len(), 22);
+    assert_eq!(addresses.len(), 24);
     // Only a reviewed record has these, and `rehearsals.rs` builds one.
     for address in addresses.into_iter().filter(|address| !address.starts_with("v1/rehearsals/")) {
         let path = address.replace("{publisher}", "std").replace("{slug}", "old-logs-reclaim");

@@ -76,7 +76,8 @@ fn a_result_outwaits_a_long_failover_and_no_live_node_is_taken_for_dead() {
     address.switch_to(&standby);
     // Until it is promoted it takes no writes, for longer than two statements would wait.
     for times in 1..=2 {
-        let given_up = || busy.node.log().matches("cannot take runs").count();
+        // The workers of Runners and those of runbooks each say so.
+        let given_up = || busy.node.log().matches("cannot take runs").count() / 2;
         wait_for("a statement to be given up", || given_up() >= times);
         other.request("GET", "/readyz").send().is(503);
     }

@@ -29,7 +29,7 @@ impl Account {
     pub fn text(&self, run: &Run) -> String {
         let report = run.report();
         let writes =
-            report.writes.iter().map(|write| json!({"step": write.id, "outcome": write.outcome}));
+            report.writes.iter().map(|write| json!({"step": write.id, "outcome": write.outcome, "settled_by_a_person": write.resolved_by.is_some()}));
         format!(
             "{}",
             json!({

@@ -8,7 +8,7 @@ use runbooks_record::Code;
 use runbooks_runtime::Timeline;
 use runbooks_store::Replayed;
 use runbooks_supervisor::report::Report;
-use runbooks_supervisor::{Event, State};
+use runbooks_supervisor::{Event, Run, State};
 
 use super::journal::Journal;
 use crate::cli::{Following, Format, Person, Place, ReportLayout, Reporting};
@@ -115,9 +115,13 @@ pub(super) fn abort(
 ) -> Result<Exit, Failure> {
     let journal = Journal::open(place)?;
     let run = journal.abort(id, person, reason)?;
-    // Nobody else is there to begin its `auto_undo`.
-    if let (Journal::Direct(runs), true) = (&journal, run.is_undo_due() && run.wake_at().is_none())
-    {
+    // Nobody else is there to begin its `auto_undo`, or that of a runbook which its agent started.
+    let is_due = |run: &Run| run.is_undo_due() && run.wake_at().is_none();
+    let mut called = run.agent_calls().iter().filter_map(|call| call.run.as_deref());
+    let due = is_due(&run)
+        .then_some(id)
+        .or_else(|| called.rfind(|it| journal.find(it).is_ok_and(|it| is_due(&it))));
+    if let (Journal::Direct(runs), Some(id)) = (&journal, due) {
         let undo = super::undo::drive(
             runs,
             id,

@@ -47,10 +47,17 @@ impl Driver<'_> {
             }
             Ok(()) if self.await_called(&run)? => {
                 let (ledger, mut account) = (self.runs.find(&run)?, Account::default());
-                // Its gates are this run's gates, so a no to one is the end of both.
-                if ledger.run().outcome() == Outcome::Incomplete {
-                    let (by, reason) =
-                        (format!("run {run}, which its agent started, has"), ledger.run().why());
+                // Its gates are this run's gates, so a no to one is the end of both. So is a change half undone.
+                let last = self.runs.latest_undo(&run)?.into_run();
+                let why = match (ledger.run().outcome(), last.outcome()) {
+                    (Outcome::Incomplete, _) => Some(ledger.run().why()),
+                    (_, outcome) if last.start().run == run || outcome == Outcome::Success => None,
+                    _ => {
+                        Some(Some(format!("its undoing, run {}, did not finish", last.start().run)))
+                    }
+                };
+                if let Some(reason) = why {
+                    let by = format!("run {run}, which its agent started, has");
                     unless_moot(self.ledger.record(&call_ended(
                         id,
                         None,
@@ -139,9 +146,11 @@ impl Driver<'_> {
 
     /// The service goes on with its own. One that a person must look at first is left as it is.
     fn resume_called(&mut self, run: &str) -> Result<(), Error> {
-        if self.run().start().is_unattended() || !self.runs.find(run)?.run().can_resume() {
+        let last = self.runs.latest_undo(run)?.into_run();
+        if self.run().start().is_unattended() || !last.can_resume() || last.describe().is_some() {
             return Ok(());
         }
+        let run = &last.start().run;
         let (by, policy) =
             (self.run().resumed_by().unwrap_or_default().into(), self.policy.clone());
         match self.runs.resume(run, by, &[]) {
@@ -160,9 +169,10 @@ impl Driver<'_> {
         self.tell(Notice::Returned(&report));
     }
 
-    /// Until it has ended: an agent that was told of a stop or a doubt would try again.
+    /// Until it has ended, and so has its undoing: an agent that was told of a stop or a doubt would try again.
     /// False if this run cannot wait any longer. If it has been ended, so is the one that it called.
     fn await_called(&mut self, run: &str) -> Result<bool, Error> {
+        let mut run = run.to_owned();
         loop {
             self.ledger.catch_up()?;
             if self.run().state() == State::Ended {
@@ -170,12 +180,23 @@ impl Driver<'_> {
             } else if self.run().task_number().is_none() {
                 return Ok(false);
             }
-            let state = self.runs.store().find(run)?.state;
-            if state == State::Ended && self.runs.find(run)?.run().wake_at().is_none() {
-                return Ok(true);
+            let state = self.runs.store().find(&run)?.state;
+            if state == State::Ended {
+                let ended = self.runs.find(&run)?.into_run();
+                match ended.undone_by() {
+                    Some(undo) => {
+                        run = undo.into();
+                        continue;
+                    }
+                    None if ended.wake_at().is_none() => return Ok(true),
+                    None => {}
+                }
             }
             let is_stuck = matches!(state, State::Interrupted | State::InDoubt)
                 && !self.run().start().is_unattended();
+            if is_stuck {
+                self.warn([format!("see `runbooks report {run}`, and bring that run to an end before you resume this one")]);
+            }
             // Nothing of this run's is in flight, so a node that is stopping need not wait.
             if let Some(cause) = self
                 .operator

@@ -159,3 +159,39 @@ fn an_agent_hears_nothing_of_a_doubt_until_a_person_has_settled_it() {
     served.post(&format!("/runs/{}/decisions", child["run"].as_str().unwrap()), settled).is(200);
     assert_eq!(served.wait_until(&run, "ended")["outcome"], "success");
 }
+
+/// `acme/undone` makes `marks/made`, and then comes to the step `then`. Its undo waits at a gate if `is_gated`.
+fn undoing(then: &str, is_gated: bool) -> Stage {
+    let stage = stage(json!([call("ops__mark", json!({})), done()]));
+    let made = stage.f.path("marks/made");
+    stage.f.publish("undone", "auto_undo: true", &format!("
+- {{id: make, risk: reversible, capabilities: [cli:mkdir], run: [mkdir, {made:?}], undo: unmake}}
+- {{id: then, risk: read-only, capabilities: [cli:ls], {then}}}
+- {{id: done, end: success}}
+- {{id: unmake, risk: reversible, requires_approval: {is_gated}, capabilities: [cli:touch], run: [touch, {:?}]}}", stage.f.path("marks/unmade")));
+    stage.f.edit("tree/tools/ops.json", "acme/mark", "acme/undone");
+    stage
+}
+
+#[test]
+fn an_agent_waits_for_the_undoing_and_does_not_go_on_if_that_is_left_unfinished() {
+    let stage = undoing("run: [ls, absent]", true);
+    let served = serve(&stage);
+    let run = served.trigger("probe");
+    let undo = || served.get("/gates").json()["gates"][0]["run"].as_str().map(String::from);
+    wait_for("the undoing's gate", || undo().is_some());
+    served.post(&format!("/runs/{}/abort", undo().unwrap()), json!({})).is(200);
+    has(served.wait_until(&run, "ended")["reason"].as_str().unwrap(), "did not finish");
+    assert_eq!(stage.requests().len(), 1);
+}
+
+#[test]
+fn aborting_an_interrupted_runner_undoes_its_runbook() {
+    let stage = undoing("requires_approval: true, run: [ls]", false);
+    let mut terminal = stage.command("runner run probe --catalog tree").on_terminal();
+    terminal.expect("Type \"then\"").ctrl_c().finish().exits(4);
+    assert!(stage.f.has("marks/made") && !stage.f.has("marks/unmade"));
+    let parent = stage.f.cli("runs --json").json()[1]["run"].clone();
+    stage.f.command("abort").arg(parent.as_str().unwrap()).output().exits(0);
+    assert!(stage.f.has("marks/unmade"));
+}

@@ -112,6 +112,11 @@ impl<'de> serde::Deserialize<'de> for Code {
 }
 
 impl Problem {
+    /// Each with its fix, one on a line.
+    pub fn lines(all: &[Self]) -> String {
+        Vec::from_iter(all.iter().map(ToString::to_string)).join("\n")
+    }
+
     /// Something is not what its place needs.
     pub fn new(message: impl Into<String>, fix: impl Into<String>) -> Self {
         Code::Invalid.because(message, fix)

@@ -30,13 +30,10 @@ impl Account {
         let report = run.report();
         let writes =
             report.writes.iter().map(|write| json!({"step": write.id, "outcome": write.outcome, "settled_by_a_person": write.resolved_by.is_some()}));
-        format!(
-            "{}",
-            json!({
+        json!({
                 "run": report.run, "ref": report.reference, "state": report.state, "outcome": report.outcome,
                 "at": report.step, "ending": run.why(), "outputs": report.outputs,
                 "writes": Vec::from_iter(writes), "undone_by": report.undone_by, "steps": self.0,
-            })
-        )
+}).to_string()
     }
 }

@@ -46,22 +46,31 @@ impl Store {
         // A Runner's run may be over, and a runbook that it started not.
         let query = "SELECT id FROM runs called WHERE state <> 'ended' AND origin IS NULL AND caller IS NOT NULL
             AND (SELECT name FROM runs WHERE id = called.caller) = $1";
-        let reason = Some(format!("the Runner that started it was stopped{why}"));
-        for run in self.database.rows::<String>(query, cells![name])? {
-            self.tell(&run, &Event::Aborted { by: by.into(), reason: reason.clone() })?;
-            aborted.push(run);
-        }
+        let reason = format!("the Runner that started it was stopped{why}");
+        aborted.extend(self.abort_found(query, name, by, &reason)?);
         Ok(aborted)
     }
 
     /// Aborts the runs that the agent of `caller` has started.
     pub fn abort_called(&self, caller: &str, by: &str) -> Result<(), Error> {
         let query = "SELECT id FROM runs WHERE caller = $1 AND state <> 'ended' AND origin IS NULL";
-        let reason = Some(format!("run {caller}, which started it, has been ended"));
-        for run in self.database.rows::<String>(query, cells![caller])? {
-            self.tell(&run, &Event::Aborted { by: by.into(), reason: reason.clone() })?;
+        let reason = format!("run {caller}, which started it, has been ended");
+        self.abort_found(query, caller, by, &reason).map(drop)
+    }
+
+    /// Aborts the runs that `query` selects by `key`, and gives them.
+    fn abort_found(
+        &self,
+        query: &str,
+        key: &str,
+        by: &str,
+        reason: &str,
+    ) -> Result<Vec<String>, Error> {
+        let runs = self.database.rows::<String>(query, cells![key])?;
+        for run in &runs {
+            self.tell(run, &Event::Aborted { by: by.into(), reason: Some(reason.into()) })?;
         }
-        Ok(())
+        Ok(runs)
     }
 
     /// False if it was not stopped.

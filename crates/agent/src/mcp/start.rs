@@ -139,7 +139,7 @@ fn follow(starter: &dyn Starter, run: &str, is_new: bool) -> Answer {
 }
 
 fn refused(obstacles: &[Problem]) -> String {
-    let causes = Vec::from_iter(obstacles.iter().map(ToString::to_string)).join("\n");
+    let causes = Problem::lines(obstacles);
     format!(
         "The run was refused, and nothing ran. You may mend `ref` and `params`; all else is for the operator.\n{}",
         delimit("supervisor", &causes)

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
+use runbooks_record::Problem;
 use runbooks_record::runner::TriggerKind;
 use runbooks_runtime::{ItemNews, Notice, Operator, RunbookCall};
 use runbooks_supervisor::{Cause, Run};
@@ -119,12 +120,8 @@ impl Operator for Watcher<'_> {
             caller: Some(call.caller),
             ..Firing::new(&name, kind, &start.rules.operator)
         };
-        match self.service.fire(&firing).map_err(|why| why.with_fix())?.into_run(&name) {
-            Ok(_) => Ok(()),
-            Err(obstacles) => {
-                Err(Vec::from_iter(obstacles.iter().map(ToString::to_string)).join("\n"))
-            }
-        }
+        let fired = self.service.fire(&firing).map_err(|why| why.with_fix())?;
+        fired.into_run(&name).map(drop).map_err(|obstacles| Problem::lines(&obstacles))
     }
 
     fn is_stopping(&self) -> bool {

@@ -4,9 +4,7 @@ use std::io::IsTerminal;
 use std::path::Path;
 
 use runbooks_catalog::{Match, Summary, Terms};
-use runbooks_record::{
-    Capability, Code, Grant, Reference, Runbook, ValueSpec, Verdict, password, text,
-};
+use runbooks_record::{Capability, Code, Grant, Reference, ValueSpec, Verdict, password, text};
 
 use super::load::Refused;
 use super::remote::Remote;
@@ -21,8 +19,6 @@ pub(crate) struct Offer {
     pub(crate) summary: Summary,
     /// The rights that choosing it would add.
     pub(crate) lacking: Vec<Capability>,
-    /// The parameters that it needs, and that were not given.
-    unset: Vec<(String, ValueSpec)>,
 }
 
 /// Leaves a pinned reference or a file as it is. With a `remote`, the choice is among what that offers.
@@ -43,7 +39,7 @@ pub(super) fn pin(
     }
     let typed = [std::slice::from_ref(first), more].concat().join(" ");
     let (offers, is_near) = match remote {
-        Some(remote) => of_service(request, remote, &typed)?,
+        Some(remote) => of_service(remote, &typed)?,
         None => of_catalogs(request, &typed)?,
     };
     let chosen = match tty.filter(|tty| tty.is_foreground() && std::io::stderr().is_terminal()) {
@@ -73,7 +69,7 @@ pub(super) fn pin(
                 offers[0].summary.reference, offers[0].summary.title
             );
             return Err(Code::Unpinned
-                .because(message, format!("{lead}\n{}", command(request, &offers[0])))
+                .because(message, format!("{lead}\n{}", command(request, remote, &offers[0])))
                 .into());
         }
     };
@@ -114,28 +110,28 @@ fn best(
     )
 }
 
-fn unset(request: &RunRequest, runbook: &Runbook) -> Vec<(String, ValueSpec)> {
-    let is_given = |name: &String| request.terms.params.iter().any(|(given, _)| given == name);
-    let needed =
-        runbook.params.iter().filter(|(name, spec)| spec.default.is_none() && !is_given(name));
-    needed.map(|(name, spec)| (name.clone(), spec.clone())).collect()
-}
-
-/// None for a runbook that is not on the service's own site. Its refusal then names them.
-fn unset_at(
-    remote: &Remote,
+/// The parameters that it needs, and that were not given. There are none for a runbook that is not
+/// on the service's own site; its refusal then names them.
+fn unset(
     request: &RunRequest,
+    remote: Option<&Remote>,
     reference: &Reference,
 ) -> Vec<(String, ValueSpec)> {
-    let site = load::client(&Catalogs { catalog: Some(remote.url().into()), offline: false }).ok();
-    let entry = site.and_then(|(_, mut client)| client.get(reference, None).ok());
-    entry.map(|entry| unset(request, entry.record.runbook())).unwrap_or_default()
+    let site = remote.map(|remote| Catalogs { catalog: Some(remote.url().into()), offline: false });
+    let client = load::client(site.as_ref().unwrap_or(&request.wanted.catalogs)).ok();
+    let Some(entry) = client.and_then(|(_, mut client)| client.get(reference, None).ok()) else {
+        return Vec::new();
+    };
+    let is_given = |name: &String| request.terms.params.iter().any(|(given, _)| given == name);
+    let params = entry.record.runbook().params.iter();
+    let needed = params.filter(|(name, spec)| spec.default.is_none() && !is_given(name));
+    needed.map(|(name, spec)| (name.clone(), spec.clone())).collect()
 }
 
 /// A run on this machine asks after its preflight. For one at a service, it must be done before.
 pub(super) fn ask_for_values(request: &mut RunRequest, tty: &mut Tty, remote: &Remote) {
     let Ok(reference) = request.wanted.reference.parse() else { return };
-    for (name, spec) in unset_at(remote, request, &reference) {
+    for (name, spec) in unset(request, Some(remote), &reference) {
         let Some(typed) = ui::dialog::parameter(tty, &name, &spec) else { break };
         request.terms.params.push((name, typed));
     }
@@ -175,11 +171,7 @@ fn of_catalogs(request: &RunRequest, typed: &str) -> Result<(Vec<Offer>, bool), 
             .iter()
             .filter(|it| !policy.locked && allowlist.judge(it) == Verdict::Missing);
 
-        offers.push(Offer {
-            summary: Summary::of(&entry),
-            lacking: lacking.cloned().collect(),
-            unset: unset(request, runbook),
-        });
+        offers.push(Offer { summary: Summary::of(&entry), lacking: lacking.cloned().collect() });
     }
     ui::warn(&client.take_warnings());
     if offers.is_empty() {
@@ -195,11 +187,7 @@ fn of_catalogs(request: &RunRequest, typed: &str) -> Result<(Vec<Offer>, bool), 
     Ok((offers, is_near))
 }
 
-fn of_service(
-    request: &RunRequest,
-    remote: &Remote,
-    typed: &str,
-) -> Result<(Vec<Offer>, bool), Refused> {
+fn of_service(remote: &Remote, typed: &str) -> Result<(Vec<Offer>, bool), Refused> {
     let (all, is_near) = remote.offered(typed)?;
     let (found, is_near) = best(all, typed, |all| ((0..all.len()).collect(), is_near));
     if found.is_empty() {
@@ -209,15 +197,14 @@ fn of_service(
             .because(message, format!("see {}/console/runbooks", remote.url()))
             .into());
     }
-    let offer = |summary: Summary| {
-        let unset = unset_at(remote, request, &summary.reference);
-        Offer { summary, lacking: Vec::new(), unset }
-    };
+    let offer = |summary| Offer { summary, lacking: Vec::new() };
     Ok((found.into_iter().map(offer).collect(), is_near))
 }
 
 /// All that was typed, with what it lacked.
-fn command(RunRequest { wanted, terms }: &RunRequest, offer: &Offer) -> String {
+fn command(request: &RunRequest, remote: Option<&Remote>, offer: &Offer) -> String {
+    let (RunRequest { wanted, terms }, unset) =
+        (request, unset(request, remote, &offer.summary.reference));
     let mut words = vec!["runbooks".into(), "run".into(), offer.summary.reference.to_string()];
     let mut flag = |name: &str, value: Option<String>| {
         words.extend(value.into_iter().flat_map(|value| [name.into(), value]))
@@ -242,6 +229,6 @@ fn command(RunRequest { wanted, terms }: &RunRequest, offer: &Offer) -> String {
         [("--offline", wanted.catalogs.offline), ("--accept-upstream", terms.accept_upstream)];
     words.extend(switches.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name.into()));
     // Left empty, so that a command which is pasted as it is cannot act on a placeholder.
-    words.extend(offer.unset.iter().flat_map(|(name, _)| ["--param".into(), format!("{name}=")]));
+    words.extend(unset.iter().flat_map(|(name, _)| ["--param".into(), format!("{name}=")]));
     ui::at_service(&text::shell_line(&words))
 }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use runbooks_record::Problem;
 use runbooks_record::policy::Policy;
 use runbooks_record::runner::Pin;
 use runbooks_store::{Error, random_word, unless_moot};
@@ -135,9 +136,7 @@ impl Driver<'_> {
         let held = match self.runs.preflight(&grounds.policy, launch)?.pass() {
             Ok(start) => self.runs.start(start)?,
             Err(obstacles) => {
-                return Ok(Err(
-                    Vec::from_iter(obstacles.iter().map(ToString::to_string)).join("\n")
-                ));
+                return Ok(Err(Problem::lines(&obstacles)));
             }
         };
         self.follow_called(held, &grounds.policy);

@@ -11,7 +11,6 @@ use std::time::Duration;
 use std::{io, thread};
 
 pub use client::Client;
-use runbooks_gateway::Model;
 use runbooks_guest::protocol;
 use runbooks_record::Problem;
 use runbooks_record::runner::{SandboxProfile, Skill};
@@ -109,10 +108,6 @@ fn fault(ended: &Ended) -> Option<String> {
         (None, Exit::Signal(signal)) => Some(format!("it was killed by signal {signal}")),
         (None, Exit::TimedOut | Exit::Stopped | Exit::Lost) => Some("its Sandbox ended".into()),
     }
-}
-
-fn model(env: &Environment) -> Result<Arc<Model>, Problem> {
-    Model::from_variables(|name| Some(env.get(name)?.to_str()?.into())).map(Arc::new)
 }
 
 fn locate(program: &str, env: &Environment) -> Result<ClientFiles, Problem> {

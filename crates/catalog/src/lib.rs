@@ -12,6 +12,7 @@ pub mod files;
 mod format;
 mod http;
 pub mod index;
+mod reviews;
 
 mod kind;
 mod refresh;

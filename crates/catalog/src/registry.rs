@@ -22,7 +22,7 @@ use std::sync::Arc;
 
 use called::find_runbooks;
 pub use item::{Content, Declared, Item, Sound};
-pub use review::record_review;
+pub use review::{add_signed_review, record_review};
 use runbooks_record::runner::{Bundle, Declaration, Maturity, Pin};
 use runbooks_record::{Code, Digest, Problem, Reference, Trust, did_you_mean, text};
 pub use scaffold::scaffold;

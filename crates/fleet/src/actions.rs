@@ -3,6 +3,7 @@
 use axum::http::StatusCode;
 use runbooks_record::{Code, Digest};
 use runbooks_runtime::Undo;
+use runbooks_store::EVERY_RUNNER;
 use runbooks_store::{Filter, Ledger, Role};
 use runbooks_supervisor::report::Report;
 use runbooks_supervisor::{Answer, Decision, Event, Proof, Start};
@@ -82,6 +83,14 @@ fn find(service: &Service, person: &Person, role: Role, run: &str) -> Result<Led
 
 /// For a Runner, or for a trigger and so for its runbook.
 fn check_operator(service: &Service, person: &Person, name: &str) -> Result<(), Fault> {
+    if name == EVERY_RUNNER {
+        person.may(Role::Operate)?;
+        return service
+            .current_registry()
+            .runners
+            .keys()
+            .try_for_each(|name| check_operator(service, person, name));
+    }
     let declared = service.declared(name);
     person.may_for(
         Role::Operate,
@@ -149,7 +158,8 @@ pub(crate) fn start_runner(
 fn check_known(service: &Service, runner: &str) -> Result<(), Fault> {
     let declared = runbooks_catalog::registry::names(&service.settings.catalog).unwrap_or_default();
     let any_run = Filter { runner: Some(runner), limit: Some(1), ..Filter::default() };
-    let is_known = declared.contains_key(runner)
+    let is_known = runner == EVERY_RUNNER
+        || declared.contains_key(runner)
         || service
             .runs
             .list(any_run)?

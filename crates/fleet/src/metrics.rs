@@ -1,6 +1,8 @@
 //! `/metrics`, for Prometheus. Gauges are read from the store, so every node gives the same.
 
+use runbooks_store::{Cost, DAY, ago};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
 use axum::Router;
 use axum::extract::State;
@@ -105,6 +107,11 @@ fn of_runs(service: &Service, scrape: &mut Scrape) -> Result<(), Error> {
     let each = tokens.iter().map(|(name, tokens)| (labels([("runner", name)]), *tokens));
     scrape.gauges("tokens_used", "Tokens of the last 24 hours, as the daily budget counts", each);
 
+    let costs = Family::<Labels, Gauge<f64, AtomicU64>>::default();
+    for Cost { owner, runner, money } in service.store().costs(ago(DAY))? {
+        costs.get_or_create(&labels([("runner", &runner), ("owner", &owner)])).set(money.roughly());
+    }
+    scrape.0.register("cost", "Money spent on models in the last 24 hours", costs);
     scrape.gauge("queue_depth", "Runs that are waiting for a worker", depth);
     let queued = service.store().queued_alerts()?;
     let each = queued.iter().map(|(name, count)| (labels([("runner", name)]), *count));

@@ -1,5 +1,6 @@
 //! How each Runner and each trigger stands.
 
+use runbooks_record::Money;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -55,10 +56,18 @@ pub(crate) struct RunnerStatus {
     pub tokens_by_day: Vec<DayOfTokens>,
 }
 
+impl RunnerStatus {
+    pub(crate) fn is_stopped_with_all(&self) -> bool {
+        self.stopped.as_ref().is_some_and(|stop| stop.is_of_all)
+    }
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct DayOfTokens {
     pub day: Date,
     pub tokens: u64,
+    /// Absent if no answer of that day had a price.
+    pub cost: Option<Money>,
 }
 
 /// What the database says of a Runner.
@@ -212,9 +221,10 @@ fn tokens_by_day(store: &Store, runner: &str) -> Result<Vec<DayOfTokens>, Error>
         |day| Timestamp::from_second(day * DAY.as_secs().cast_signed()).unwrap_or_default();
     let today = now().wall.as_second() / DAY.as_secs().cast_signed();
     let days = (today + 1 - DAYS_SHOWN..=today).map(midnight);
-    let used = store.tokens_by_day(runner, midnight(today + 1 - DAYS_SHOWN))?;
-    let tokens = |at| used.get(&at).copied().unwrap_or(0);
-    Ok(days
-        .map(|at| DayOfTokens { day: TimeZone::UTC.to_datetime(at).date(), tokens: tokens(at) })
-        .collect())
+    let used = store.spent_by_day(runner, midnight(today + 1 - DAYS_SHOWN))?;
+    let day = |at| {
+        let (tokens, cost) = used.get(&at).copied().unwrap_or_default();
+        DayOfTokens { day: TimeZone::UTC.to_datetime(at).date(), tokens, cost }
+    };
+    Ok(days.map(day).collect())
 }

@@ -19,7 +19,10 @@ pub type Credentials = BTreeMap<String, Zeroizing<String>>;
 /// Headers or variables, with their secrets filled in.
 pub(crate) type Filled = Vec<(String, Zeroizing<String>)>;
 
-pub(crate) fn settings(system: &System, credentials: &Credentials) -> Result<Filled, Problem> {
+pub(crate) fn fill<'s>(
+    settings: impl IntoIterator<Item = (&'s String, &'s Setting)>,
+    credentials: &Credentials,
+) -> Result<Filled, Problem> {
     let fill = |setting: &Setting| match setting {
         Setting::Text(text) => Ok(text.clone()),
         Setting::Secret { secret, scheme } => {
@@ -34,8 +37,7 @@ pub(crate) fn settings(system: &System, credentials: &Credentials) -> Result<Fil
             })
         }
     };
-    let settings = system.settings().into_iter().flatten();
-    settings.map(|(name, setting)| Ok((name.clone(), fill(setting)?.into()))).collect()
+    settings.into_iter().map(|(name, setting)| Ok((name.clone(), fill(setting)?.into()))).collect()
 }
 
 /// Each system's replies are cleared of every system's credentials. A redactor knows base64

@@ -25,7 +25,7 @@ use connection::Connection;
 pub use credentials::Credentials;
 use git::Repository;
 use http::Api;
-pub use model::{Endpoint, Model, ModelReply, Usage};
+pub use model::{Endpoint, Model, ModelReply, SHORTEST_KEY, Usage};
 pub use outcome::{Answer, CallError, Fate};
 pub use redact::{Redaction, Redactor};
 use rmcp::ErrorData;
@@ -163,7 +163,10 @@ impl Upstream {
         redactor: &Arc<Redactor>,
     ) -> Result<Self, Problem> {
         let patience = system.timeout.as_ref().map_or(CALL_PATIENCE, Period::length);
-        let (settings, redactor) = (credentials::settings(system, credentials)?, redactor.clone());
+        let (settings, redactor) = (
+            credentials::fill(system.settings().into_iter().flatten(), credentials)?,
+            redactor.clone(),
+        );
         Ok(match &system.upstream {
             tools::Upstream::Mcp(mcp) => {
                 Self::Mcp(Connection::new(mcp, settings, folder, patience, redactor).into())

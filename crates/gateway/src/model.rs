@@ -1,40 +1,46 @@
-//! The Messages API. The key is added here, and what comes back is parsed before it is passed on.
+//! The model. An agent speaks the Messages API, whatever the provider does, and the key is added here.
 
+mod chat;
+mod reply;
 mod usage;
 
-use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use futures_util::stream::BoxStream;
-use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use reqwest::header::HeaderMap;
 use reqwest::{Client, Response, Url};
-use runbooks_record::{Problem, limits, text};
+use runbooks_record::Problem;
+use runbooks_record::policy::{self, ModelPlace, Price, Protocol};
+use runbooks_record::tools::{Scheme, Setting, Settings};
 use serde_json::{Value, json};
-use sse_stream::SseStream;
 use tokio::time::timeout;
-use usage::Meter;
-pub use usage::Usage;
 use zeroize::Zeroizing;
 
-use crate::{Redactor, web};
+pub use self::reply::ModelReply;
+pub use self::usage::Usage;
+use crate::{Credentials, JsonObject, Redactor, credentials, web};
 
+const KEY_VARIABLE: &str = "ANTHROPIC_API_KEY";
 const DEFAULT_BASE: &str = "https://api.anthropic.com";
 const CONNECT_PATIENCE: Duration = Duration::from_secs(30);
 /// A reply that is not streamed starts only when it is complete.
 const REPLY_PATIENCE: Duration = Duration::from_secs(600);
-const IDLE_PATIENCE: Duration = Duration::from_secs(300);
 /// A shorter key is a placeholder for a local server, and masking it would garble ordinary text.
-const SHORTEST_KEY: usize = 8;
-const PASSED_ON: [&str; 5] =
-    ["content-type", "retry-after", "retry-after-ms", "x-should-retry", "request-id"];
+pub const SHORTEST_KEY: usize = 8;
 
 pub struct Model {
-    base: String,
+    protocol: Protocol,
+    base: Url,
+    /// What the provider calls it. Without one, the question says.
+    id: Option<String>,
+    pub max_tokens: Option<u32>,
+    pub price: Option<Price>,
     client: Client,
     headers: HeaderMap,
     redactor: Arc<Redactor>,
+    /// OpenAI's later models refuse `max_tokens`, and many other servers know nothing else.
+    wants_completion_tokens: AtomicBool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,190 +49,143 @@ pub enum Endpoint {
     CountTokens,
 }
 
-pub struct ModelReply {
-    pub status: u16,
-    /// Only those that say how to read the reply and when to retry.
-    pub headers: Vec<(String, String)>,
-    body: Body,
-    is_complete: bool,
-    is_broken: bool,
-
-    meter: Meter,
-    redactor: Arc<Redactor>,
-}
-
-enum Body {
-    /// Gone once it has been read.
-    Whole(Option<Response>),
-    /// The data of each event. The Messages API repeats an event's name there.
-    Events(BoxStream<'static, Result<String, String>>),
-}
-
 impl Model {
+    /// For an agent whose model the policy does not define.
     pub fn from_variables(get: impl Fn(&str) -> Option<String>) -> Result<Self, Problem> {
         let get = |name| get(name).map(Zeroizing::new).filter(|value| !value.trim().is_empty());
-        let key = get("ANTHROPIC_API_KEY").ok_or_else(|| {
+        let key = get(KEY_VARIABLE).ok_or_else(|| {
             Problem::new("ANTHROPIC_API_KEY is not set", "set it; only the Gateway reads it")
         })?;
         let given = get("ANTHROPIC_BASE_URL");
-        let base = given.as_ref().map_or(DEFAULT_BASE, |base| base.trim().trim_end_matches('/'));
+        let base = given.as_ref().map_or(DEFAULT_BASE, |base| base.trim());
         let is_plain = |url: Url| matches!(url.scheme(), "http" | "https");
         if !Url::parse(base).is_ok_and(is_plain) || base.contains(['@', '?', '#']) {
             let fix = "write it as https://HOST, with no credential or query";
             return Err(Problem::new("ANTHROPIC_BASE_URL is not an HTTP URL", fix));
         }
-        let settings = [
-            ("x-api-key", key.trim()),
-            ("anthropic-version", "2023-06-01"),
-            ("content-type", "application/json"),
-        ];
-        let settings = settings.map(|(name, value)| (name.into(), value.to_owned().into())).into();
-        let bad_key = |why| Problem::new(why, "check ANTHROPIC_API_KEY");
-        let headers = web::headers(&settings).map_err(bad_key)?;
-        let secret = Some(key.trim()).filter(|key| key.len() >= SHORTEST_KEY);
-        let redactor = Redactor::new(secret.into_iter()).map_err(bad_key)?.into();
+        let defined = policy::Model {
+            place: ModelPlace {
+                protocol: Protocol::Anthropic,
+                url: base.into(),
+                model: String::new(),
+            },
+            key: Some(KEY_VARIABLE.into()),
+            headers: Settings::new(),
+            max_tokens: None,
+            price: None,
+        };
+        let model =
+            Self::new(&defined, &[(KEY_VARIABLE.into(), key.trim().to_owned().into())].into());
+        model.map_err(|why| Problem::new(why.message, "check ANTHROPIC_API_KEY"))
+    }
+
+    /// `secrets` has those that the definition names.
+    pub fn new(defined: &policy::Model, secrets: &Credentials) -> Result<Self, Problem> {
+        let ModelPlace { protocol, url, model } = defined.place.clone();
+        let unfit = |why| Problem::new(why, "check `models` in the policy");
+        let base = Url::parse(&url).map_err(|why| unfit(format!("`url` is not a URL: {why}")))?;
+        let mut usual =
+            Settings::from([("content-type".into(), Setting::Text("application/json".into()))]);
+        let key = |scheme| defined.key.clone().map(|secret| Setting::Secret { secret, scheme });
+        match protocol {
+            Protocol::Anthropic => {
+                usual.insert("anthropic-version".into(), Setting::Text("2023-06-01".into()));
+                usual.extend(key(None).map(|key| ("x-api-key".into(), key)));
+            }
+            Protocol::OpenAi => {
+                usual.extend(key(Some(Scheme::Bearer)).map(|key| ("authorization".into(), key)));
+            }
+        }
+        let mut headers = HeaderMap::new();
+        for settings in [&usual, &defined.headers] {
+            headers.extend(web::headers(&credentials::fill(settings, secrets)?).map_err(unfit)?);
+        }
+        let masked =
+            secrets.values().map(|value| value.as_str()).filter(|it| it.len() >= SHORTEST_KEY);
         let client = web::client().connect_timeout(CONNECT_PATIENCE).build().map_err(|why| {
             Problem::new(web::cause(&why), "check that the system has CA certificates")
         })?;
-        Ok(Self { base: base.into(), client, headers, redactor })
+        Ok(Self {
+            protocol,
+            base,
+            id: Some(model).filter(|id| !id.is_empty()),
+            max_tokens: defined.max_tokens,
+            price: defined.price,
+            client,
+            headers,
+            redactor: Redactor::new(masked).map_err(unfit)?.into(),
+            wants_completion_tokens: AtomicBool::new(false),
+        })
     }
 
-    /// Sends once. `beta` is the `anthropic-beta` header.
+    /// `beta` is the `anthropic-beta` header. No question that is answered is asked twice.
     pub async fn send(
         &self,
         endpoint: Endpoint,
         beta: Option<&str>,
-        body: Vec<u8>,
+        mut question: JsonObject,
     ) -> Result<ModelReply, String> {
-        let path = match endpoint {
-            Endpoint::Messages => "v1/messages",
-            Endpoint::CountTokens => "v1/messages/count_tokens",
+        question.extend(self.id.as_deref().map(|id| ("model".into(), id.into())));
+        let question = Value::from(question);
+        let path = match (self.protocol, endpoint) {
+            (Protocol::Anthropic, Endpoint::Messages) => "messages",
+            (Protocol::Anthropic, Endpoint::CountTokens) => "messages/count_tokens",
+            (Protocol::OpenAi, Endpoint::Messages) => return self.chat(&question).await,
+            // That protocol has no way to ask.
+            (Protocol::OpenAi, Endpoint::CountTokens) => {
+                let counted = json!({"input_tokens": usage::estimate(question.to_string().len())});
+                return Ok(ModelReply::of_json(200, &counted, self.redactor.clone()));
+            }
         };
-        let mut request = self.client.post(format!("{}/{path}", self.base));
+        let response = self.post(path, beta, question.to_string()).await?;
+        Ok(ModelReply::of_messages(response, self.redactor.clone()))
+    }
+
+    async fn chat(&self, question: &Value) -> Result<ModelReply, String> {
+        loop {
+            let has_switched = self.wants_completion_tokens.load(Ordering::Relaxed);
+            let limit = if has_switched { chat::NEWER_LIMIT } else { "max_tokens" };
+            let request = chat::request(question, limit).to_string();
+            let completion = chat::Completion::for_question(question, request.len());
+            let response = self.post("chat/completions", None, request).await?;
+            let mut reply = ModelReply::of_chat(response, completion, self.redactor.clone()).await;
+            if has_switched || reply.status != 400 {
+                return Ok(reply);
+            }
+            let refusal: Value = serde_json::from_slice(&reply.next().await?.unwrap_or_default())
+                .unwrap_or_default();
+            if !refusal["error"]["message"]
+                .as_str()
+                .is_some_and(|it| it.contains(chat::NEWER_LIMIT))
+            {
+                return Ok(ModelReply::of_json(400, &refusal, self.redactor.clone()));
+            }
+            self.wants_completion_tokens.store(true, Ordering::Relaxed);
+        }
+    }
+
+    async fn post(&self, path: &str, beta: Option<&str>, body: String) -> Result<Response, String> {
+        let mut request = self.client.post(self.address(path)).headers(self.headers.clone());
         if let Some(beta) = beta {
             request = request.header("anthropic-beta", beta);
         }
-        let sent = timeout(REPLY_PATIENCE, request.headers(self.headers.clone()).body(body).send());
-        let response = sent.await.map_err(|_| "the model did not answer within 10 minutes")?;
-        let response = response.map_err(|why| {
+        let sent = timeout(REPLY_PATIENCE, request.body(body).send()).await;
+        sent.map_err(|_| "the model did not answer within 10 minutes")?.map_err(|why| {
             self.redactor.text(&format!("cannot reach {}: {}", self.base, web::cause(&why)))
-        })?;
-        let header = |name| web::header(&response, name);
-        let is_stream =
-            header("content-type").is_some_and(|it| it.starts_with("text/event-stream"));
-        let passed_on = |name| match name {
-            "content-type" if !is_stream => Some((name.into(), "application/json".into())),
-            _ => Some((name.into(), self.redactor.text(header(name)?))),
-        };
-        Ok(ModelReply {
-            status: response.status().as_u16(),
-            headers: PASSED_ON.into_iter().filter_map(passed_on).collect(),
-            body: if is_stream {
-                Body::Events(events(response))
-            } else {
-                Body::Whole(Some(response))
-            },
-            is_complete: false,
-            is_broken: false,
-
-            meter: Meter::default(),
-            redactor: self.redactor.clone(),
         })
     }
-}
 
-impl ModelReply {
-    /// The next whole event, or the whole JSON body. An error means that the reply was cut.
-    pub async fn next(&mut self) -> Result<Option<Vec<u8>>, String> {
-        let next = match &mut self.body {
-            Body::Events(events) => {
-                let next = events.next().await;
-                self.event(next)
-            }
-            Body::Whole(response) => match response.take() {
-                Some(response) => self.whole(response).await.map(Some),
-                None => Ok(None),
-            },
+    /// Anthropic's base URLs stop short of the version, and OpenAI's end with it.
+    fn address(&self, path: &str) -> Url {
+        let start = self.base.path().trim_end_matches('/');
+        let has_version = match self.protocol {
+            Protocol::Anthropic => start.ends_with("/v1"),
+            Protocol::OpenAi => !start.is_empty(),
         };
-        self.is_broken |= next.is_err();
-        next.map(|text| text.map(String::into_bytes)).map_err(|why| self.redactor.text(&why))
+        let mut address = self.base.clone();
+        address.set_path(&format!("{start}{}/{path}", if has_version { "" } else { "/v1" }));
+        address
     }
-
-    /// As far as the reply has been read.
-    pub fn usage(&self) -> Usage {
-        self.meter.usage()
-    }
-
-    /// Whether it was cut, or ended in an `error` event.
-    pub fn is_broken(&self) -> bool {
-        self.is_broken
-    }
-
-    fn event(&mut self, next: Option<Result<String, String>>) -> Result<Option<String>, String> {
-        let data = match next {
-            Some(Ok(data)) => data,
-            _ if self.is_complete => return Ok(None),
-            None => return Err("the model's stream ended before its message did".into()),
-            Some(Err(why)) => return Err(why),
-        };
-        let (event, data) =
-            self.parse(data.as_bytes()).ok_or("the model sent an event that is not JSON")?;
-        let is_word = |it: &&str| it.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
-        let kind = event["type"].as_str().filter(is_word);
-        let kind = kind.ok_or("the model sent an event that has no type")?;
-        self.is_complete |= matches!(kind, "message_stop" | "error");
-        self.is_broken |= kind == "error";
-        Ok(Some(format!("event: {kind}\ndata: {data}\n\n")))
-    }
-
-    async fn whole(&mut self, response: Response) -> Result<String, String> {
-        let body = chunks(response).try_concat().await.map_err(|why| why.to_string())?;
-        match self.parse(&body) {
-            Some((_, text)) => Ok(text),
-            None if self.status < 300 => Err("the model's reply is not JSON".into()),
-            // A proxy's own error page. Its status still says whether to retry.
-            None => {
-                let said =
-                    text::excerpt(self.redactor.text(&String::from_utf8_lossy(&body)).trim());
-                let error = json!({"type": "api_error", "message": said});
-                Ok(json!({"type": "error", "error": error}).to_string())
-            }
-        }
-    }
-
-    /// A JSON object, and its text on one line. That is the model's own unless it held the key.
-    fn parse(&mut self, bytes: &[u8]) -> Option<(Value, String)> {
-        let text = str::from_utf8(bytes).ok()?;
-        let mut value = runbooks_record::json::read(bytes).ok().filter(Value::is_object)?;
-        self.meter.note(&value);
-        // A repeated key can hide text from the parsed value.
-        let held_key = self.redactor.json(&mut value) || self.redactor.text(text) != text;
-        let text = if held_key { value.to_string() } else { text.replace(['\r', '\n'], " ") };
-        Some((value, text))
-    }
-}
-
-/// A reply's bytes, within its limits. Nothing follows an error.
-fn chunks(response: Response) -> impl Stream<Item = io::Result<Vec<u8>>> {
-    let next = async |(mut response, room): (Response, usize)| {
-        let chunk = timeout(IDLE_PATIENCE, response.chunk()).await;
-        let chunk = chunk.map_err(|_| "the model sent nothing for 5 minutes")?;
-        let cut = |why| format!("the model's reply was cut: {}", web::cause(&why));
-        let Some(chunk) = chunk.map_err(cut)? else { return Ok::<_, String>(None) };
-        let room = room.checked_sub(chunk.len());
-        let room = room.ok_or("the model's reply is past the limit of 32 MiB")?;
-        Ok(Some((chunk.into(), (response, room))))
-    };
-    stream::try_unfold((response, limits::MESSAGE_BYTES), next).map_err(io::Error::other)
-}
-
-fn events(response: Response) -> BoxStream<'static, Result<String, String>> {
-    let events = SseStream::from_bytes_stream(chunks(response).map_ok(io::Cursor::new));
-    let in_words = |why| match why {
-        sse_stream::Error::Body(why) => why.to_string(),
-        why => format!("the model's stream is malformed: {why}"),
-    };
-    events.map_err(in_words).try_filter_map(async |event| Ok(event.data)).boxed()
 }
 
 #[cfg(test)]

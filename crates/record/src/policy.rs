@@ -2,6 +2,7 @@
 
 mod deny;
 mod groups;
+mod models;
 mod offer;
 mod programs;
 mod service;
@@ -9,6 +10,7 @@ mod service;
 use std::collections::BTreeMap;
 
 pub use groups::Group;
+pub use models::{Model, ModelPlace, Price, Protocol};
 pub use offer::Offer;
 pub use programs::{Program, Secret, Setting};
 pub use service::{Oidc, Service};
@@ -30,6 +32,18 @@ crate::keywords! {
     }
 }
 
+crate::keywords! {
+    /// Which Runners need a review that is signed by an enrolled key.
+    #[derive(Default)]
+    RequireReview {
+        #[default]
+        None = "none",
+        /// Those whose risk is above read-only.
+        Write = "write",
+        All = "all",
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Policy {
     pub allowlist: Allowlist,
@@ -47,6 +61,9 @@ pub struct Policy {
     pub knowledge: Knowledge,
     /// The URL or folder of each publisher's catalog. `*` stands for any but `std`.
     pub catalogs: BTreeMap<String, String>,
+    /// By the name that a Runner gives as its `model`.
+    pub models: BTreeMap<String, Model>,
+    pub require_review: RequireReview,
     pub service: Service,
 }
 
@@ -71,6 +88,8 @@ impl Default for Policy {
             plain_variables: Vec::new(),
             knowledge: Knowledge::default(),
             catalogs: BTreeMap::new(),
+            models: BTreeMap::new(),
+            require_review: RequireReview::None,
             service: Service::default(),
         }
     }
@@ -116,6 +135,8 @@ fn policy(reader: &mut Reader, root: &Node) -> Option<Policy> {
         "groups",
         "plain_variables",
         "catalogs",
+        "models",
+        "runners",
         "service",
     ];
     let mut fields = reader.fields(root, "the policy", &known)?;
@@ -145,6 +166,10 @@ fn policy(reader: &mut Reader, root: &Node) -> Option<Policy> {
         min_trust: fields.optional("min_trust", Reader::scalar).unwrap_or(default.min_trust),
         approval: fields.optional("approval", approval).unwrap_or_default(),
         programs,
+        models: fields
+            .optional("models", |reader, node| models::models(reader, node, &secrets))
+            .unwrap_or_default(),
+        require_review: fields.optional("runners", runners).unwrap_or_default(),
         service: fields
             .optional("service", |reader, node| service::service(reader, node, &secrets))
             .unwrap_or_default(),
@@ -161,6 +186,12 @@ fn approval(reader: &mut Reader, node: &Node) -> Option<Approval> {
         two_person: fields.flag("two_person"),
         notify: fields.list("notify", Reader::text),
     })
+}
+
+fn runners(reader: &mut Reader, node: &Node) -> Option<RequireReview> {
+    reader
+        .fields(node, "`runners`", &["require_review"])?
+        .optional("require_review", Reader::scalar)
 }
 
 fn publisher(typed: &str) -> Result<String, Problem> {

@@ -1,5 +1,6 @@
 //! A reviewer's signature on a content hash.
 
+use crate::runbook::is_among;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
@@ -39,19 +40,29 @@ impl Review {
 
     /// Whether this is a review of `record` by one of `signers` who is not its author.
     pub fn counts(&self, record: &Record, signers: &AllowedSigners, at: Timestamp) -> bool {
-        let runbook = record.runbook();
+        self.vouches_for(record.hash(), &Vec::from_iter(record.runbook().authors()), signers, at)
+    }
+
+    /// The same for any content.
+    pub fn vouches_for(
+        &self,
+        hash: Digest,
+        authors: &[&str],
+        signers: &AllowedSigners,
+        at: Timestamp,
+    ) -> bool {
         let is_authors = |fingerprint: &str| {
             let mut keys = signers.keys(Self::NAMESPACE, at);
             keys.any(|key| {
                 key.fingerprint() == fingerprint
-                    && runbook
-                        .authors()
+                    && authors
+                        .iter()
                         .any(|name| key.admits(name) || key.admits(&name.to_lowercase()))
             })
         };
         self.format == Self::FORMAT
-            && self.content_hash == record.hash()
-            && !runbook.is_by(&self.reviewer)
+            && self.content_hash == hash
+            && !is_among(&self.reviewer, authors.iter().copied())
             && signers
                 .verify(
                     &self.reviewer,

@@ -129,6 +129,28 @@ pub enum Owner {
     Contact(BTreeMap<String, String>),
 }
 
+impl Owner {
+    /// Every name that it goes by.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let names = match self {
+            Self::Name(name) => vec![name],
+            Self::Contact(contact) => contact.values().collect(),
+        };
+        names.into_iter().map(|name| name.trim_start_matches('@'))
+    }
+
+    /// One name for it, a team's if it has one.
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Name(name) => name,
+            Self::Contact(contact) => ["team", "name", "github", "email"]
+                .iter()
+                .find_map(|key| contact.get(*key))
+                .map_or("", String::as_str),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Upstream {
     /// An address, or a path from the runbook's folder.
@@ -151,15 +173,11 @@ impl Runbook {
 
     /// Every name that its author goes by. None of them can review it.
     pub fn authors(&self) -> impl Iterator<Item = &str> {
-        let names = self.owners.iter().flat_map(|owner| match owner {
-            Owner::Name(name) => vec![name],
-            Owner::Contact(contact) => contact.values().collect(),
-        });
-        names.chain([&self.publisher]).map(|name| name.trim_start_matches('@'))
+        self.owners.iter().flat_map(Owner::names).chain([&*self.publisher])
     }
 
     pub fn is_by(&self, name: &str) -> bool {
-        self.authors().any(|author| author.eq_ignore_ascii_case(name.trim_start_matches('@')))
+        is_among(name, self.authors())
     }
 
     /// Those in its blocks too.
@@ -252,6 +270,10 @@ pub(crate) fn profile_for(steps: &[Step]) -> Profile {
         if steps.iter().any(|step| step.risk().needs_gate()) { Profile::P2 } else { Profile::P1 };
     let used = steps.iter().filter_map(Step::inner).map(|inner| inner.min_runtime_profile);
     used.fold(own, Profile::max)
+}
+
+pub fn is_among<'a>(name: &str, mut authors: impl Iterator<Item = &'a str>) -> bool {
+    authors.any(|author| author.eq_ignore_ascii_case(name.trim_start_matches('@')))
 }
 
 fn is_false(flag: &bool) -> bool {

@@ -10,6 +10,11 @@ mod sandbox;
 mod schedule;
 mod sight;
 
+use crate::Money;
+use crate::policy::RequireReview;
+use crate::signature::AllowedSigners;
+use crate::{Code, Review};
+use jiff::Timestamp;
 use std::collections::BTreeMap;
 
 pub use amend::with_review;
@@ -52,7 +57,7 @@ pub struct Runner {
     pub description: String,
     /// What starts it.
     pub trigger: TriggerKind,
-    /// The model's id.
+    /// One of the policy's `models`, or else a model's id.
     pub model: String,
     /// Folders of `skills/`.
     #[serde(default)]
@@ -135,6 +140,12 @@ pub struct Budget {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 1))]
     pub tokens_per_day: Option<u64>,
+    /// Money, in one run. Its model needs a `price` in the policy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Money>,
+    /// Money, over all of a day's runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_per_day: Option<Money>,
     /// How long it may work, such as `30m`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duration: Option<Period>,
@@ -158,6 +169,54 @@ pub struct Bundle {
     pub sandbox: SandboxProfile,
     /// What a security review is bound to.
     pub hash: Digest,
+    /// The signed reviews of that hash, by anyone at all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reviews: Vec<Review>,
+}
+
+impl Bundle {
+    /// Why the policy does not let it run unreviewed. `risk` is its runbook's.
+    pub fn check_review(
+        &self,
+        risk: Risk,
+        required: RequireReview,
+        signers: &AllowedSigners,
+        at: Timestamp,
+    ) -> Result<(), Problem> {
+        let Runner { name, allowed_tools, owners, security_review, .. } = &self.runner;
+        let risks = allowed_tools
+            .iter()
+            .filter_map(scope_of)
+            .filter_map(|(system, scope)| Some(self.system(system)?.scopes.get(scope)?.risk));
+        let which = match required {
+            RequireReview::All => "every Runner",
+            RequireReview::Write if risks.fold(risk, Ord::max) > Risk::ReadOnly => {
+                "a Runner that writes"
+            }
+            RequireReview::Write | RequireReview::None => return Ok(()),
+        };
+        let owners = Vec::from_iter(owners.iter().flat_map(Owner::names));
+        let counts = |review: &Review| review.vouches_for(self.hash, &owners, signers, at);
+        let lack = match self.reviews.first() {
+            _ if security_review.status != ReviewStatus::Passed => {
+                format!("the review of `{name}` has not passed")
+            }
+            _ if self.reviews.iter().any(counts) => return Ok(()),
+            None => format!("nobody has signed `{name}` as it is now"),
+            Some(review) => format!(
+                "the one of `{name}` by {} is an owner's, or is not signed by a key that is enrolled here",
+                crate::text::excerpt(&review.reviewer)
+            ),
+        };
+        Err(Code::Review.because(
+format!("the policy wants a signed review of {which}, and {lack}"),
+format!("enrol a reviewer who is not its owner with `runbooks approver add NAME KEY.pub`, and have them run `runbooks review runners/{name} --as NAME --key KEY` in its catalog"),
+))
+    }
+
+    pub fn system(&self, name: &str) -> Option<&System> {
+        self.systems.iter().find(|system| system.name == name)
+    }
 }
 
 impl Runner {

@@ -19,6 +19,7 @@ pub use rule::{Bounds, Rule};
 pub use runbooks::Callable;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+pub(crate) use setting::headers;
 pub use setting::{Scheme, Setting, Settings};
 pub use signature::{Param, Place, Signature, Type};
 
@@ -256,14 +257,15 @@ fn upstream(reader: &mut Reader, root: &Node) -> Option<Upstream> {
     }
 }
 
-fn url(typed: &str) -> Result<String, Problem> {
+pub(crate) fn url(typed: &str) -> Result<String, Problem> {
     let rest = typed.strip_prefix("https://").or_else(|| typed.strip_prefix("http://"));
     // A parser would drop these or read them as a slash, and so reach a host that nobody reviewed.
     let rest = rest.filter(|rest| !rest.contains(|c: char| !c.is_ascii_graphic() || c == '\\'));
     match rest.and_then(|rest| rest.split('/').next()).filter(|host| !host.is_empty()) {
-        Some(host) if host.contains('@') => {
-            Err(Problem::new("the URL holds a credential", "take it out, as a catalog is shared"))
-        }
+        Some(host) if host.contains('@') => Err(Problem::new(
+            "the URL holds a credential",
+            "take it out, and name a secret instead",
+        )),
         Some(_) => Ok(typed.into()),
         None => Err(Problem::new("that is not an HTTP URL", "write it as https://HOST/PATH")),
     }

@@ -25,13 +25,13 @@ use clap_complete::Shell;
 pub(crate) use common::{Format, Person};
 use common::{assignment, name};
 pub(crate) use decide::{Approver, Deciding, Resolution};
-pub(crate) use history::{ReportLayout, Reporting, Verifying};
+pub(crate) use history::{Exporting, ReportLayout, Reporting, Verifying};
 pub(crate) use hook::{HookCommand, Hooking, Stepping};
 pub(crate) use import::Importing;
 pub(crate) use mcp::McpRequest;
 pub(crate) use place::{Place, Reach, Service, Store};
 pub(crate) use run::{Following, RunRequest, Supervising, Terms};
-pub(crate) use runner::RunnerCommand;
+pub(crate) use runner::{RunnerCommand, Which};
 pub(crate) use serve::Serving;
 pub(crate) use token::TokenCommand;
 
@@ -180,6 +180,12 @@ Examples:
   runbooks report k3f9 --format markdown > timeline.md
   runbooks report k3f9 --receipt --as dana --key ~/.ssh/id_ed25519 > receipt.json")]
     Report(Reporting),
+
+    /// Print the report of each run in a span of time, as JSON Lines, oldest first
+    #[command(
+        after_help = "Example:\n  runbooks export --since 2026-01-01 --until 2026-02-01 > january.jsonl"
+    )]
+    Export(Exporting),
 
     /// Check a run's receipt offline, and say what it proves
     #[command(after_help = "\

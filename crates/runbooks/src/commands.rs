@@ -9,6 +9,7 @@ mod decide;
 mod diff;
 mod doctor;
 mod explain;
+mod export;
 mod fix;
 mod fleet;
 mod govern;
@@ -77,6 +78,7 @@ pub(crate) fn dispatch(command: Command) -> Result<Exit, Failure> {
         Command::Import(request) => import::import(&request),
         Command::Explain { line, format } => explain::explain(&line, format),
         Command::Runs { children, place, format } => list::runs(&place, children, format),
+        Command::Export(exporting) => export::export(&exporting),
         Command::Report(reporting) => history::report(&reporting),
         Command::Verify(verifying) => verify::verify(&verifying),
         Command::Abort { run, place, person, reason, format } => {
@@ -112,11 +114,11 @@ fn runners(command: RunnerCommand) -> Result<Exit, Failure> {
             }
         }
         RunnerCommand::List { catalog, place, format } => fleet::list(&catalog, &place, format),
-        RunnerCommand::Stop { slug, catalog, reason, place, person, format } => {
-            fleet::stop(&slug, &catalog, &place, &person, reason.as_deref(), format)
+        RunnerCommand::Stop { which, catalog, reason, place, person, format } => {
+            fleet::stop(&which, &catalog, &place, &person, reason.as_deref(), format)
         }
-        RunnerCommand::Start { slug, catalog, place, format } => {
-            fleet::start(&slug, &catalog, &place, format)
+        RunnerCommand::Start { which, catalog, place, format } => {
+            fleet::start(&which, &catalog, &place, format)
         }
     }
 }

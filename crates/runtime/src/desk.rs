@@ -6,6 +6,7 @@ mod inbox;
 pub(crate) mod off_limits;
 mod session;
 
+use runbooks_supervisor::Spending;
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, OnceLock};
@@ -50,7 +51,7 @@ enum Request {
         noted: Option<Sender<()>>,
     },
     CheckValues(BTreeMap<String, String>, Sender<Result<(), String>>),
-    Allowance(Sender<Result<u64, String>>),
+    Allowance(Sender<Result<Spending, String>>),
     Spent(Usage, Sender<()>),
 }
 
@@ -138,8 +139,8 @@ impl Desk {
         self.or_over(self.ask(|reply| Request::CheckValues(values, reply), VERDICT_PATIENCE))
     }
 
-    /// The tokens that the model may still use, or why it may use none.
-    pub fn allowance(&self) -> Result<u64, String> {
+    /// What the model may still use, or why it may use nothing.
+    pub fn allowance(&self) -> Result<Spending, String> {
         self.or_over(self.ask(Request::Allowance, VERDICT_PATIENCE))
     }
 

@@ -24,7 +24,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-pub use agent::{Agent, AgentProcess, Harness};
+pub use agent::{Agent, AgentProcess, Given, Harness};
 pub use called::RunbookCall;
 use executor::Executor;
 use notify::Notifier;

@@ -13,6 +13,7 @@ mod follower;
 mod groups;
 mod home;
 mod mask;
+mod model;
 mod operator_command;
 mod programs;
 pub mod receipt;
@@ -31,12 +32,13 @@ mod withheld;
 pub use account::Account;
 pub use desk::{Desk, Inbox, Stream, opening, task_text};
 pub use driver::{
-    Agent, AgentProcess, Doing, Harness, HeldRun, ItemNews, Nobody, Notice, Operator, RunbookCall,
-    Setup,
+    Agent, AgentProcess, Doing, Given, Harness, HeldRun, ItemNews, Nobody, Notice, Operator,
+    RunbookCall, Setup,
 };
 pub use environment::Environment;
 pub use follower::{Adapter, Follower, sandbox_limits};
 pub use home::Home;
+pub use model::model_of_variables;
 pub use programs::lacking;
 pub use revocation::{Grounds, Scopes, offer};
 pub use runs::{Launch, PROFILE, Runs, Undo};

@@ -67,6 +67,14 @@ impl Revocations {
         Ok(grounds.policy.allowlist.deny.clone())
     }
 
+    /// Why its agent may no longer ask the model that the policy gave it.
+    pub(crate) fn check_model(&self, run: &Run) -> Result<(), String> {
+        if run.start().model.is_none() {
+            return Ok(());
+        }
+        self.rights(run).map(drop).map_err(|why| why.with_fix())
+    }
+
     /// Reads nothing while no file has changed.
     pub(crate) fn rights(&self, run: &Run) -> Result<Arc<Grounds>, Error> {
         let mut watch = self.watch();

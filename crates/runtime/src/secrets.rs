@@ -1,5 +1,6 @@
 //! Reading the policy's secrets, each only when a step that may have it is about to start.
 
+use runbooks_gateway::SHORTEST_KEY;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
@@ -86,6 +87,19 @@ impl Secrets {
             }
         }
         self.remember(revealed.values().cloned())?;
+        Ok(revealed)
+    }
+
+    /// As [`Self::reveal`] for a model's keys, of which a short one is a placeholder and is not redacted.
+    pub(crate) fn reveal_keys<'n>(
+        &mut self,
+        names: impl Iterator<Item = &'n str>,
+        env: &Environment,
+    ) -> Result<Revealed, String> {
+        let revealed = names
+            .map(|name| Ok((name.to_owned(), self.read(name, env)?)))
+            .collect::<Result<Revealed, String>>()?;
+        self.remember(revealed.values().filter(|key| key.len() >= SHORTEST_KEY).cloned())?;
         Ok(revealed)
     }
 

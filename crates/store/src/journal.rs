@@ -17,6 +17,8 @@ use crate::{Error, Store};
 const PAGE: i64 = 16;
 
 const WHY_CHARACTERS: usize = 300;
+/// Ten million, so that a sum over many runs cannot overflow.
+const MOST_COST: u64 = 10_u64.pow(16);
 
 columns!(Sealed { seq, body, hash });
 
@@ -49,7 +51,7 @@ pub(crate) fn append(sql: &mut Sql, batch: &Batch<'_>) -> Result<Appended, Error
     }
     let updated = sql.run(
         "UPDATE runs SET state = $1, step = $2, gate = $3, expires_at = $4, outcome = $5,
-         tokens = $6, wake_at = $7, changed_at = $8, length = $9, head = $10, why = $14
+         tokens = $6, wake_at = $7, changed_at = $8, length = $9, head = $10, why = $14, cost = $15
          WHERE id = $11 AND length = $12 AND ($13 IS NULL OR holder = $13)",
         cells![
             run.state().word(),
@@ -67,6 +69,7 @@ pub(crate) fn append(sql: &mut Sql, batch: &Batch<'_>) -> Result<Appended, Error
             first.seq,
             batch.holder,
             run.why().map(|why| text::excerpt_of(why.trim(), WHY_CHARACTERS)),
+            run.usage().cost.map(|cost| cost.0.min(MOST_COST).cast_signed()),
         ],
     )?;
     if updated == 0 {
@@ -106,8 +109,8 @@ fn insert_run(sql: &mut Sql, run: &Run, holder: Option<&str>) -> Result<(), Erro
     let inserted = sql.run(
         "INSERT INTO runs (id, name, reference, content_hash, operator, trigger_kind, concurrency,
          started_at, changed_at, holder, parent, item, undoes, origin,
-             trigger_name, alert, caller, machine, pool, state, step, outcome, tokens, length, head)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18,
+             trigger_name, alert, caller, machine, pool, owner, state, step, outcome, tokens, length, head)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19,
                  '', '', '', 0, 0, '')",
         cells![
             &start.run,
@@ -121,7 +124,7 @@ fn insert_run(sql: &mut Sql, run: &Run, holder: Option<&str>) -> Result<(), Erro
 start.asked.alert.as_ref().map(|alert| text::excerpt_of(&alert.line(), 200)),
 start.asked.caller.as_ref().map(|caller| &caller.run),
 offered.map(|offered| &offered.machine),
-offered.map(|offered| offered.pool.as_deref().unwrap_or_default()),
+offered.map(|offered| offered.pool.as_deref().unwrap_or_default()),start.owner(),
         ],
     );
     inserted.map(drop)

@@ -1,5 +1,6 @@
 //! A run kept in step with its journal.
 
+use runbooks_supervisor::Spending;
 use runbooks_supervisor::{
     Applied, AttemptId, Cause, Effect, Event, Exit, Moment, Observation, Owner, Refusal, Run,
     Start, State,
@@ -146,7 +147,7 @@ impl Ledger {
     }
 
     /// The tokens that the run's model may still use, or which budget is spent.
-    pub fn allowance(&self) -> Result<Result<u64, String>, Error> {
+    pub fn allowance(&self) -> Result<Result<Spending, String>, Error> {
         Ok(self.run.allowance(self.store.spent_today(self.run.start())?))
     }
 

@@ -50,8 +50,8 @@ pub use people::{Role, Session, Token};
 pub use retention::Leftovers;
 pub use runs::{Change, Filter, Status, Waiting};
 pub use schedules::{Adopted, Due};
-pub use statistics::Statistics;
-pub use stops::Stop;
+pub use statistics::{Cost, Statistics};
+pub use stops::{EVERY_RUNNER, Stop};
 pub use triggers::{Cooldown, Note, Occasion, TriggerOutcome, TriggerRecord};
 
 /// One process's use of a database. Its calls block, and its clones share all that it has.

@@ -42,9 +42,16 @@ impl Store {
                 }
             }
             for run in &runs {
-                for table in
-                    ["entries", "locks", "folders", "live_output", "notices", "triggers", "alerts"]
-                {
+                for table in [
+                    "entries",
+                    "locks",
+                    "folders",
+                    "files",
+                    "live_output",
+                    "notices",
+                    "triggers",
+                    "alerts",
+                ] {
                     sql.run(&format!("DELETE FROM {table} WHERE run = $1"), cells![run])?;
                 }
                 sql.run("DELETE FROM runs WHERE id = $1", cells![run])?;

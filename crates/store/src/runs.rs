@@ -250,7 +250,7 @@ impl Store {
     /// The Runners that have run, and whatever has been stopped.
     pub fn runner_names(&self) -> Result<Vec<String>, Error> {
         let query = "SELECT DISTINCT name FROM runs WHERE name NOT LIKE '%/%'
-            UNION SELECT name FROM stopped_runners";
+            UNION SELECT name FROM stopped_runners WHERE name <> '*'";
         self.database.rows(query, &[])
     }
 

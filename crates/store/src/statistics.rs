@@ -1,5 +1,7 @@
 //! Sums over many runs.
 
+use runbooks_record::Money;
+use runbooks_supervisor::Spending;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
@@ -17,6 +19,15 @@ pub struct Statistics {
     /// How many runs wait for a worker, and since when the oldest has been due.
     pub queue: (i64, Timestamp),
 }
+
+pub struct Cost {
+    pub owner: String,
+    pub runner: String,
+    pub money: Money,
+}
+
+columns!(Cost { owner, runner, money });
+columns!(Spending { tokens, money });
 
 impl Store {
     pub fn statistics(&self) -> Result<Statistics, Error> {
@@ -37,24 +48,31 @@ impl Store {
         })
     }
 
-    /// The tokens used by the Runner's runs of the last 24 hours, if it has a budget for that.
-    pub fn spent_today(&self, start: &Start) -> Result<u64, Error> {
-        if start.runner.as_ref().is_none_or(|bundle| bundle.runner.budget.tokens_per_day.is_none())
-        {
-            return Ok(0);
+    /// What the Runner's runs of the last 24 hours have used, if it has a budget for that.
+    pub fn spent_today(&self, start: &Start) -> Result<Spending, Error> {
+        let budget = start.runner.as_ref().map(|bundle| &bundle.runner.budget);
+        if budget.is_none_or(|it| it.tokens_per_day.is_none() && it.cost_per_day.is_none()) {
+            return Ok(Spending::default());
         }
-        let query = "SELECT CAST(COALESCE(SUM(tokens), 0) AS BIGINT) FROM runs
-            WHERE name = $1 AND tokens > 0 AND changed_at > $2";
-        Ok(self.database.row(query, cells![start.name(), ago(DAY)])?.unwrap_or(0))
+        let query = "SELECT CAST(COALESCE(SUM(tokens), 0) AS BIGINT), CAST(COALESCE(SUM(cost), 0) AS BIGINT)
+            FROM runs WHERE name = $1 AND tokens > 0 AND changed_at > $2";
+        Ok(self.database.row(query, cells![start.name(), ago(DAY)])?.unwrap_or_default())
+    }
+
+    /// Of the runs that changed after `since`, by owner and then by Runner.
+    pub fn costs(&self, since: Timestamp) -> Result<Vec<Cost>, Error> {
+        let query = "SELECT owner, name, CAST(SUM(cost) AS BIGINT) FROM runs
+            WHERE tokens > 0 AND changed_at > $1 AND cost IS NOT NULL GROUP BY owner, name ORDER BY owner, name";
+        self.database.rows(query, cells![since])
     }
 
     /// By the midnight, in UTC, with which each day begins. A day with none is left out.
-    pub fn tokens_by_day(
+    pub fn spent_by_day(
         &self,
         name: &str,
         since: Timestamp,
-    ) -> Result<BTreeMap<Timestamp, u64>, Error> {
-        let query = "SELECT changed_at / $1 * $1, CAST(SUM(tokens) AS BIGINT) FROM runs
+    ) -> Result<BTreeMap<Timestamp, (u64, Option<Money>)>, Error> {
+        let query = "SELECT changed_at / $1 * $1, CAST(SUM(tokens) AS BIGINT), CAST(SUM(cost) AS BIGINT) FROM runs
             WHERE name = $2 AND tokens > 0 AND changed_at >= $3 GROUP BY 1";
         self.database
             .rows(query, cells![DAY.as_micros() as i64, name, since])

@@ -54,4 +54,4 @@ pub use start::{
 };
 pub use state::State;
 pub use tool::{CallOutcome, Proposal, Purpose, Tool, ToolCall};
-pub use usage::Usage;
+pub use usage::{Spending, Usage};

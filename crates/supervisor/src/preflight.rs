@@ -86,6 +86,9 @@ impl Preflight {
             ..
         } = request;
         let start = Start {
+            model: runner
+                .as_ref()
+                .and_then(|it| Some(policy.models.get(&it.runner.model)?.place.clone())),
             edition: Edition::LATEST,
             mode: request.mode,
             run,

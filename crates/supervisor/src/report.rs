@@ -54,6 +54,8 @@ pub struct Report {
     /// The Runner whose run this is, and the hash that a review of it binds.
     pub runner: Option<String>,
     pub runner_hash: Option<Digest>,
+    /// Who the Runner's spending is counted for.
+    pub owner: Option<String>,
     /// Absent unless the service started it.
     pub trigger: Option<TriggerKind>,
     /// The file in `triggers/` that started it.
@@ -128,6 +130,7 @@ impl Report {
             content_hash: None,
             runner: None,
             runner_hash: None,
+            owner: None,
             trigger: None,
             trigger_name: None,
             alert: None,

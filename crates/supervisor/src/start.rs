@@ -1,5 +1,6 @@
 //! Everything that is fixed when a run starts.
 
+use runbooks_record::policy::ModelPlace;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -54,6 +55,9 @@ pub struct Start {
     /// The Runner that it is a run of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub runner: Option<Arc<Bundle>>,
+    /// The Runner's model, if the policy defines it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<ModelPlace>,
     /// What had the service start it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trigger: Option<Triggered>,
@@ -86,6 +90,11 @@ impl Start {
             || self.record.runbook().reference().name(),
             |bundle| bundle.runner.name.clone(),
         )
+    }
+
+    /// Who a Runner's spending is counted for: the first of its owners, so that sums add up.
+    pub fn owner(&self) -> Option<&str> {
+        Some(self.runner.as_ref()?.runner.owners.first()?.name())
     }
 
     /// Whether the service started it, or its family.
@@ -122,6 +131,7 @@ impl Start {
             last_success_at: self.last_success_at,
             warnings: Vec::new(),
             runner: self.runner.clone(),
+            model: None,
             trigger: None,
             asked: self.asked.clone(),
             groups: BTreeMap::new(),

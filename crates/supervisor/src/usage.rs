@@ -1,5 +1,6 @@
 //! What a contained agent has spent on its model.
 
+use runbooks_record::Money;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -11,6 +12,9 @@ pub struct Usage {
     pub output_tokens: u64,
     pub cache_read_tokens: u64,
     pub cache_write_tokens: u64,
+    /// By the policy's price when each answer came. Absent if its model had none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<Money>,
 }
 
 impl Usage {
@@ -31,5 +35,17 @@ impl Usage {
         ] {
             *total = total.saturating_add(more);
         }
+        self.cost = self.cost.into_iter().chain(more.cost).reduce(Money::plus);
     }
+}
+
+/// What has been spent, or what may still be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Spending {
+    pub tokens: u64,
+    pub money: Money,
+}
+
+impl Spending {
+    pub const UNLIMITED: Self = Self { tokens: u64::MAX, money: Money(u64::MAX) };
 }

@@ -1,13 +1,11 @@
 //! `supervise --contain`: the operator's own agent, in a Sandbox for a whole run.
 
-use std::path::Path;
-use std::sync::Arc;
+use runbooks_runtime::Given;
 
-use runbooks_gateway::{Gateway, Model};
 use runbooks_guest::protocol::{Assignment, ListedTool, RUN_COMMAND, Worker};
 use runbooks_record::Problem;
 use runbooks_record::runner::SandboxProfile;
-use runbooks_runtime::{AgentProcess, Desk, Environment, Harness};
+use runbooks_runtime::{AgentProcess, Environment, Harness};
 use runbooks_supervisor::{Finish, Run};
 use serde_json::json;
 
@@ -20,18 +18,16 @@ use crate::launch::ClientCommand;
 pub struct Client {
     files: ClientFiles,
     agent: ClientCommand,
-    model: Result<Arc<Model>, String>,
 }
 
 impl Client {
     pub fn find(program: &str, arguments: &[String], env: &Environment) -> Result<Self, Problem> {
-        let (agent, model) = (ClientCommand::recognise(program, arguments)?, super::model(env));
+        let agent = ClientCommand::recognise(program, arguments)?;
         // Any other program may have no use for a model.
         if agent.is_claude() {
-            model.clone()?;
+            runbooks_runtime::model_of_variables(env)?;
         }
-        let model = model.map_err(|why| why.to_string());
-        Ok(Self { files: super::locate(program, env)?, agent, model })
+        Ok(Self { files: super::locate(program, env)?, agent })
     }
 }
 
@@ -40,13 +36,8 @@ impl Harness for Client {
         self.agent.program()
     }
 
-    fn start(
-        &self,
-        run: &Run,
-        desk: Desk,
-        gateway: Arc<Gateway>,
-        _: &Path,
-    ) -> Result<Box<dyn AgentProcess>, String> {
+    fn start(&self, run: &Run, given: Given<'_>) -> Result<Box<dyn AgentProcess>, String> {
+        let Given { desk, gateway, model, .. } = given;
         let opening = runbooks_runtime::opening(run.start()).map_err(|why| why.to_string())?.text;
         let mut tools = door::listed_tools(&gateway);
         tools.push(ListedTool {
@@ -79,7 +70,7 @@ impl Harness for Client {
             mounts: &self.files.mounts,
             work: work.path(),
         };
-        let behind = Behind { desk, gateway, model: self.model.clone(), assignment };
+        let behind = Behind { desk, gateway, model, assignment };
         let cell =
             Cell::start(behind, &contents, |_, failed| Finish { failed, ..Finish::default() });
         let mut cell = cell.map_err(|why| why.to_string())?;

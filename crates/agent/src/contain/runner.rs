@@ -1,15 +1,16 @@
 //! Admitting a Runner's run, and giving each attempt of an `agent` step to its harness.
 
+use runbooks_runtime::Given;
 use std::path::Path;
 use std::sync::Arc;
 
 use runbooks_catalog::registry::Runnable;
-use runbooks_gateway::{Gateway, Model};
+use runbooks_gateway::Gateway;
 use runbooks_guest::protocol::{Assignment, Worker};
 use runbooks_record::policy::Policy;
 use runbooks_record::runner::{self, Bundle};
 use runbooks_record::{Action, Code, Digest, Problem};
-use runbooks_runtime::{Agent, AgentProcess, Desk, Environment, Follower, Harness, Launch, Runs};
+use runbooks_runtime::{Agent, AgentProcess, Environment, Follower, Harness, Launch, Runs};
 use runbooks_store::Error;
 use runbooks_supervisor::preflight::Preflight;
 use runbooks_supervisor::{Finish, Proposer, Run, Start};
@@ -30,7 +31,7 @@ The outcome is taken from what your calls really did. End by calling `finish`, a
 
 struct RunnerHarness {
     bundle: Arc<Bundle>,
-    model: Arc<Model>,
+
     /// Absent for our own loop.
     client: Option<ClientFiles>,
 }
@@ -51,7 +52,7 @@ pub fn launch<'a>(
     Ok(Launch { catalog: Some(catalog), warnings: runnable.warnings.clone(), ..launch })
 }
 
-/// Any run's preflight, and whether there is a model and a client for its agent.
+/// Any run's preflight, and whether there is a client for its agent.
 pub fn preflight(runs: &Runs, policy: &Policy, launch: Launch<'_>) -> Result<Preflight, Error> {
     let mut preflight = runs.preflight(policy, launch)?;
     if let Err(why) = agent(preflight.draft(), runs.environment()) {
@@ -73,11 +74,7 @@ pub fn agent(start: &Start, env: &Environment) -> Result<Option<Agent>, Problem>
         runner::Harness::Builtin => None,
         runner::Harness::ClaudeCode => Some(super::locate("claude", env)?),
     };
-    Ok(Some(Agent::Contained(Box::new(RunnerHarness {
-        bundle,
-        model: super::model(env)?,
-        client,
-    }))))
+    Ok(Some(Agent::Contained(Box::new(RunnerHarness { bundle, client }))))
 }
 
 impl RunnerHarness {
@@ -112,17 +109,12 @@ impl Harness for RunnerHarness {
         &self.bundle.runner.name
     }
 
-    fn start(
-        &self,
-        run: &Run,
-        desk: Desk,
-        gateway: Arc<Gateway>,
-        work: &Path,
-    ) -> Result<Box<dyn AgentProcess>, String> {
+    fn start(&self, run: &Run, given: Given<'_>) -> Result<Box<dyn AgentProcess>, String> {
+        let Given { desk, gateway, model, work } = given;
         let mounts = self.client.as_ref().map_or(&[][..], |client| &client.mounts);
         let contents =
             Contents { profile: &self.bundle.sandbox, skills: &self.bundle.skills, mounts, work };
-        let (assignment, model) = (self.assignment(run, &gateway), Ok(self.model.clone()));
+        let (assignment, model) = (self.assignment(run, &gateway), Ok(model?));
         let cell = Cell::start(Behind { desk, gateway, model, assignment }, &contents, judge);
         Ok(Box::new(cell.map_err(|why| format!("its Sandbox could not be built: {why}"))?))
     }

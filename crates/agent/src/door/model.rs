@@ -1,5 +1,7 @@
 //! An agent's questions to its model, within its budget.
 
+use runbooks_record::policy::Price;
+use runbooks_supervisor::Spending;
 use std::io;
 use std::sync::Arc;
 
@@ -11,7 +13,6 @@ use runbooks_gateway::{Endpoint, ModelReply};
 use runbooks_guest::protocol::{Refusal, Worker};
 use runbooks_runtime::Desk;
 use runbooks_supervisor::Usage;
-use serde_json::Value;
 use tokio::sync::{SemaphorePermit, mpsc};
 
 use super::Shared;
@@ -51,26 +52,30 @@ async fn ask(
             if !shared.behind.desk.is_open()
                 && shared.last_words.try_acquire().map(SemaphorePermit::forget).is_ok() =>
         {
-            LAST_WORD_TOKENS
+            Spending { tokens: LAST_WORD_TOKENS, ..Spending::UNLIMITED }
         }
         allowance => allowance.map_err(Refusal::forbidden)?,
     };
-    shorten(&mut question, allowance).map_err(Refusal::forbidden)?;
+    let affordable = model.price.map(|price| price.output_for(allowance.money));
+    let most = affordable
+        .into_iter()
+        .chain(model.max_tokens.map(u64::from))
+        .fold(allowance.tokens, Ord::min);
+    shorten(&mut question, most).map_err(Refusal::forbidden)?;
     if let Worker::Builtin { model } | Worker::ClaudeCode { model, .. } =
         &shared.behind.assignment.worker
     {
         hold_to(&mut question, model);
     }
     let beta = headers.get("anthropic-beta").and_then(|beta| beta.to_str().ok()).map(str::to_owned);
-    let (counts, body) =
-        (matches!(endpoint, Endpoint::Messages), Value::from(question).to_string());
+    let counts = endpoint == Endpoint::Messages;
 
     let (head, response) = tokio::sync::oneshot::channel();
     // A task of its own, so that what is spent is counted even if the agent hangs up.
     tokio::spawn(async move {
         let (_turn, _in_flight) = (turn, shared.in_flight.read().await);
         let sent = tokio::select! {
-            sent = model.send(endpoint, beta.as_deref(), body.into()) => sent,
+            sent = model.send(endpoint, beta.as_deref(), question) => sent,
             () = shared.tokens.closed() => return,
         };
         let mut reply = match sent {
@@ -85,7 +90,7 @@ async fn ask(
             () = shared.tokens.closed() => {}
         }
         if counts && reply.status == StatusCode::OK {
-            let usage = usage(&reply);
+            let usage = usage(&reply, model.price);
             let spent = move |desk: &Desk| {
                 desk.spent(usage);
                 Ok(())
@@ -114,7 +119,7 @@ async fn pass_on(reply: &mut ModelReply, to: &mpsc::Sender<io::Result<Vec<u8>>>)
 }
 
 /// A broken answer may be asked for again without spending a turn.
-fn usage(reply: &ModelReply) -> Usage {
+fn usage(reply: &ModelReply, price: Option<Price>) -> Usage {
     let used = reply.usage();
     Usage {
         turns: (!reply.is_broken()).into(),
@@ -122,5 +127,7 @@ fn usage(reply: &ModelReply) -> Usage {
         output_tokens: used.output,
         cache_read_tokens: used.cache_read,
         cache_write_tokens: used.cache_write,
+        cost: price
+            .map(|price| price.of([used.input, used.output, used.cache_read, used.cache_write])),
     }
 }

@@ -1,5 +1,6 @@
 //! A Runner, held against the skills, tools, runbook and sandbox that it names.
 
+use crate::reviews;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -19,6 +20,8 @@ use crate::{Entry, Stamps, files};
 
 pub(super) fn examine(registry: &mut Registry<'_>, item: &mut Item) -> Result<(), Problem> {
     let mut remarks = Vec::new();
+    Arc::make_mut(&mut item.stamps).add_all(item.place.join(reviews::FOLDER));
+    let signed = reviews::read(&item.place)?.into_iter().map(|(_, review)| review).collect();
     let checked = document::read_commented(&item.read()?, |reader, root| {
         remarks = Runner::screen(root);
         let runner = Runner::read(reader, root, &item.name)?;
@@ -26,7 +29,7 @@ pub(super) fn examine(registry: &mut Registry<'_>, item: &mut Item) -> Result<()
         let (stamps, needs, warnings) = (Arc::make_mut(&mut item.stamps), Vec::new(), Vec::new());
         let mut search =
             Search { registry, reader, root, runner: &runner, needs, warnings, stamps };
-        let sound = search.everything(&command);
+        let sound = search.everything(&command, signed);
         item.needs = search.needs;
         let hash = sound.as_ref().map(|sound| sound.hash);
         let writes = sound.as_ref().is_some_and(|sound| {
@@ -52,7 +55,11 @@ struct Search<'a, 'c> {
 }
 
 impl<'a> Search<'a, '_> {
-    fn everything(&mut self, review_command: &str) -> Option<Sound> {
+    fn everything(
+        &mut self,
+        review_command: &str,
+        reviews: Vec<runbooks_record::Review>,
+    ) -> Option<Sound> {
         let runner = self.runner;
         let skills = runner.skills.iter().filter_map(|name| self.skill(name)).collect();
         let tools = runner.allowed_tools.iter();
@@ -76,7 +83,8 @@ impl<'a> Search<'a, '_> {
         let (runner, systems) = (runner.clone(), systems.collect());
         let description = runner.description.clone();
         let warnings = std::mem::take(&mut self.warnings);
-        let declared = Declared { runner, entry, risks, sandbox, warnings, skills, systems };
+        let declared =
+            Declared { runner, entry, risks, sandbox, warnings, skills, systems, reviews };
         Some(Sound { hash, description, content: Content::Runner(Box::new(declared)) })
     }
 

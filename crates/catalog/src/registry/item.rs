@@ -167,6 +167,7 @@ pub struct Declared {
     pub(super) warnings: Vec<String>,
     pub(crate) skills: Vec<Skill>,
     pub(crate) systems: Vec<System>,
+    pub(super) reviews: Vec<runbooks_record::Review>,
 }
 
 impl Declared {
@@ -188,7 +189,9 @@ impl Declared {
     pub(super) fn bundle(&self, hash: Digest) -> Option<Bundle> {
         let (runner, skills, systems) =
             (self.runner.clone(), self.skills.clone(), self.systems.clone());
-        Some(Bundle { runner, skills, systems, sandbox: self.sandbox.clone()?, hash })
+        let reviews =
+            self.reviews.iter().filter(|review| review.content_hash == hash).cloned().collect();
+        Some(Bundle { runner, skills, systems, sandbox: self.sandbox.clone()?, hash, reviews })
     }
 }
 

@@ -1,7 +1,10 @@
 //! Recording a security review in the file that it is about.
 
+use crate::reviews;
+use runbooks_record::runner::ReviewStatus;
 use runbooks_record::runner::{self, Guide, SecurityReview};
 use runbooks_record::{Code, Problem, document, text};
+use std::path::PathBuf;
 
 use super::{Item, Kind};
 use crate::files;
@@ -19,7 +22,24 @@ pub fn record_review(item: &Item, review: SecurityReview) -> Result<(), Problem>
         let fix = format!("write `\"securityReview\": {}` in it", serde_json::json!(review));
         return Err(Code::Review.because(format!("cannot edit {}", item.file.display()), fix));
     };
+    // Or whoever can edit the file could bring a verdict back that has been overruled.
+    if item.kind == Kind::Runner && review.status != ReviewStatus::Passed {
+        for (file, _) in reviews::read(&item.place)?
+            .iter()
+            .filter(|(_, it)| Some(it.content_hash) == review.content_hash)
+        {
+            std::fs::remove_file(file).map_err(Problem::file("remove", file))?;
+        }
+    }
     files::replace(&item.file, &text::saved_as(&bytes, amended))
+}
+
+/// Gives the file that it wrote.
+pub fn add_signed_review(
+    item: &Item,
+    review: &runbooks_record::Review,
+) -> Result<PathBuf, Problem> {
+    reviews::add(&item.place, "", review)
 }
 
 /// An edit that changed this would have touched more than the review.

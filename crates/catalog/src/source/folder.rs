@@ -1,9 +1,10 @@
 //! One runbook's folder: its working copy, frozen versions, reviews and upstream checks.
 
+use crate::reviews;
 use std::path::{Path, PathBuf};
 
 use runbooks_record::rehearsal::Rehearsals;
-use runbooks_record::{Checked, Code, Digest, Problem, Record, Reference, Review};
+use runbooks_record::{Checked, Code, Problem, Record, Reference, Review};
 use semver::Version;
 
 use super::{RUNBOOKS, upstream};
@@ -12,7 +13,7 @@ use crate::{Remarks, files};
 pub(super) const WORKING_COPY: &str = "runbook.yaml";
 const OTHER_SPELLINGS: [&str; 2] = ["runbook.yml", "runbook.json"];
 const VERSIONS: &str = "versions";
-const REVIEWS: &str = "reviews";
+
 const REHEARSALS: &str = "rehearsals";
 
 #[derive(Clone, Debug)]
@@ -109,12 +110,9 @@ impl Folder {
     }
 
     pub(crate) fn remarks(&self, record: &Record) -> Result<Remarks, Problem> {
-        let folder = self.path.join(REVIEWS);
         // A downloaded record may be saved under a working copy's name, and keeps what came with it.
         let Remarks { mut reviews, upstream: received, .. } = Remarks::received(record);
-        for name in files::names_in(&folder)?.iter().filter(|name| name.ends_with(".json")) {
-            reviews.extend(files::read_json::<Review>(&folder.join(name), "review")?);
-        }
+        reviews.extend(reviews::read(&self.path)?.into_iter().map(|(_, review)| review));
         reviews.retain(|review| review.content_hash == record.hash());
         let checked = upstream::status(self.path(), record.runbook())?;
         let upstream = if checked.checked_at.is_some() { checked } else { received };
@@ -143,13 +141,6 @@ impl Folder {
 
     /// Stores a review, in place of the same reviewer's earlier one of that content.
     pub fn add_review(&self, record: &Record, review: &Review) -> Result<PathBuf, Problem> {
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.@".contains(c);
-        let reviewer = match &review.reviewer {
-            name if name.len() <= 100 && name.chars().all(is_plain) => name.clone(),
-            name => Digest::of(name).hex(),
-        };
-        let (version, hash) = (&record.runbook().version, record.hash().hex());
-        let file = self.path.join(REVIEWS).join(format!("{version}-{hash:.12}-{reviewer}.json"));
-        files::replace(&file, &files::json(review)).map(|()| file)
+        reviews::add(&self.path, &format!("{}-", record.runbook().version), review)
     }
 }

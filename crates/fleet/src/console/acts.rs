@@ -194,14 +194,18 @@ fn begin(visit: &Visit<'_>, specs: &BTreeMap<String, ValueSpec>, firing: Firing)
 
 pub(super) fn stop(visit: &Visit<'_>) -> Acted {
     actions::stop_runner(visit.service, visit.person(), visit.name, needed_reason(visit)?)?;
-    Ok(reply::go_to(&format!("/console/runners/{}", visit.name))?)
+    to_runner(visit.name)
 }
 
 pub(super) fn start(visit: &Visit<'_>) -> Acted {
     actions::start_runner(visit.service, visit.person(), visit.name)?;
-    Ok(reply::go_to(&format!("/console/runners/{}", visit.name))?)
+    to_runner(visit.name)
 }
 
 fn to_run(run: &str) -> Acted {
     Ok(reply::go_to(&format!("/console/runs/{run}"))?)
+}
+
+fn to_runner(name: &str) -> Acted {
+    Ok(reply::go_to(format!("/console/runners/{name}").trim_end_matches("/*"))?)
 }

@@ -4,7 +4,12 @@ use askama::Template;
 use runbooks_authoring::site;
 use runbooks_catalog::registry::Kind;
 use runbooks_record::Digest;
+use runbooks_record::Money;
+use runbooks_store::EVERY_RUNNER;
+use runbooks_store::Stop;
+use runbooks_store::{Cost, DAY, Error, ago};
 use runbooks_store::{Filter, Status, TriggerRecord, random_word};
+use std::collections::BTreeMap;
 
 use super::form::{Field, LONGEST_REASON};
 use super::frame::Frame;
@@ -23,6 +28,8 @@ const CHART_HEIGHT: u64 = 36;
 struct List<'a> {
     frame: &'a Frame<'a>,
     runners: Vec<RunnerStatus>,
+    owners: Vec<(String, Money, Money)>,
+    stop_of_all: Option<Stop>,
     triggers: Vec<TriggerRecord>,
 }
 
@@ -42,10 +49,19 @@ pub(super) fn list(visit: &Visit<'_>) -> Reply {
     let mut runners = visit.service.runners()?;
     runners.sort_by_key(|it| (!it.overdue, it.problem.is_none(), it.stopped.is_none()));
     let triggers = visit.service.triggers(None, None, RECENT_TRIGGERS)?;
-    reply::page(&List { frame: &Frame::new(visit, "/console/runners")?, runners, triggers })
+    reply::page(&List {
+        frame: &Frame::new(visit, "/console/runners")?,
+        runners,
+        owners: owners(visit)?,
+        stop_of_all: visit.service.store().stop_of(EVERY_RUNNER)?,
+        triggers,
+    })
 }
 
 pub(super) fn show(visit: &Visit<'_>) -> Reply {
+    if visit.name == EVERY_RUNNER {
+        return list(visit);
+    }
     let (runner, name) = (visit.service.runner(visit.name)?, Some(visit.name));
     let runner = &runner.ok_or_else(|| Fault::no_runner(visit.name))?;
     let recent = Filter { runner: name, limit: Some(RECENT_RUNS), ..Filter::default() };
@@ -57,6 +73,22 @@ pub(super) fn show(visit: &Visit<'_>) -> Reply {
         runs: visit.service.runs.list(recent)?,
         triggers: visit.service.triggers(name, None, RECENT_TRIGGERS)?,
     })
+}
+
+/// What each owner's Runners have cost: in the last 24 hours, and in the last 30 days.
+fn owners(visit: &Visit<'_>) -> Result<Vec<(String, Money, Money)>, Error> {
+    let mut sums = BTreeMap::<String, [Money; 2]>::new();
+    for (column, span) in [DAY, 30 * DAY].into_iter().enumerate() {
+        for Cost { owner, money, .. } in visit.service.store().costs(ago(span))? {
+            let sum = &mut sums.entry(owner).or_default()[column];
+            *sum = sum.plus(money);
+        }
+    }
+    Ok(sums.into_iter().map(|(owner, [day, month])| (owner, day, month)).collect())
+}
+
+fn cost(days: &[DayOfTokens]) -> Option<Money> {
+    days.iter().filter_map(|day| day.cost).reduce(Money::plus)
 }
 
 fn total(days: &[DayOfTokens]) -> u64 {

@@ -24,7 +24,7 @@ async fn exchange(raw: String) -> (ModelReply, String, Result<(), String>) {
     let get =
         |name: &str| Some(if name == "ANTHROPIC_API_KEY" { KEY.into() } else { base.clone() });
     let model = Model::from_variables(get).unwrap();
-    let mut reply = model.send(Endpoint::Messages, Some("new"), Vec::new()).await.unwrap();
+    let mut reply = model.send(Endpoint::Messages, Some("new"), JsonObject::new()).await.unwrap();
     let head = server.join().unwrap();
     for line in ["POST /v1/messages HTTP/1.1", "x-api-key: not-a-real-key", "anthropic-beta: new"] {
         assert!(head.iter().any(|it| it == line), "{head:?}");

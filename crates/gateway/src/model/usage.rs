@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 /// Fewer than prose or code has, so that an estimate errs high.
-const BYTES_PER_TOKEN: u64 = 3;
+const BYTES_PER_TOKEN: usize = 3;
 const COUNTS: [&str; 4] =
     ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
 
@@ -20,7 +20,7 @@ pub struct Usage {
 pub(super) struct Meter {
     told: [u64; COUNTS.len()],
     /// Bytes of content since the output was last told, which a stream does only at its end.
-    untold: u64,
+    untold: usize,
 }
 
 impl Meter {
@@ -41,13 +41,18 @@ impl Meter {
             let pieces = ["delta", "content_block"].map(|key| event[key].as_object());
             let fields = pieces.into_iter().flatten().flatten().filter(|(key, _)| *key != "type");
             let texts = fields.filter_map(|(_, value)| value.as_str());
-            self.untold += texts.map(|text| text.len() as u64).sum::<u64>();
+            self.untold += texts.map(str::len).sum::<usize>();
         }
     }
 
     pub(super) fn usage(&self) -> Usage {
         let [input, output, cache_read, cache_write] = self.told;
-        let output = output.saturating_add(self.untold.div_ceil(BYTES_PER_TOKEN));
+        let output = output.saturating_add(estimate(self.untold));
         Usage { input, output, cache_read, cache_write }
     }
+}
+
+/// The tokens in so many bytes.
+pub(super) fn estimate(bytes: usize) -> u64 {
+    bytes.div_ceil(BYTES_PER_TOKEN) as u64
 }

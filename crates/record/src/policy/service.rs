@@ -107,7 +107,7 @@ fn address(reader: &mut Reader, node: &Node) -> Option<String> {
 }
 
 /// What was typed is not quoted, since it may be the secret itself.
-fn secret(reader: &mut Reader, node: &Node, secrets: &Secrets) -> Option<String> {
+pub(super) fn secret(reader: &mut Reader, node: &Node, secrets: &Secrets) -> Option<String> {
     reader.parse(node, |name| match secrets.contains_key(name) {
         true => Ok(name.to_owned()),
         false => Err(Problem::new(

@@ -2,6 +2,7 @@
 //!
 //! A part that cannot be read is reported and left empty, so that the rest is still checked.
 
+use crate::Money;
 use std::collections::BTreeSet;
 
 use super::{Budget, Governance, Pin, Runner, Schedule, Webhook, required, scope_of, slug};
@@ -152,7 +153,7 @@ fn tool(reader: &mut Reader, node: &Node) -> Option<Capability> {
     tool
 }
 
-fn model(typed: &str) -> Result<String, Problem> {
+pub(crate) fn model(typed: &str) -> Result<String, Problem> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.:/@[]".contains(c);
     if (1..=256).contains(&typed.len()) && typed.chars().all(is_plain) && typed != "null" {
         return Ok(typed.into());
@@ -193,16 +194,20 @@ pub(crate) fn webhook(reader: &mut Reader, node: &Node) -> Option<Webhook> {
 }
 
 fn budget(reader: &mut Reader, node: &Node) -> Option<Budget> {
+    let zero = || Problem::new("a budget must be above zero", "raise it, or remove it");
     let tokens = |typed: &str| {
-        let count = u64::try_from(value::integer(typed)?).ok().filter(|&count| count > 0);
-        count.ok_or_else(|| Problem::new("a budget must be above zero", "raise it, or remove it"))
+        u64::try_from(value::integer(typed)?).ok().filter(|&count| count > 0).ok_or_else(zero)
     };
-    let known = ["turns", "tokens", "tokensPerDay", "duration"];
+    let money =
+        |typed: &str| Some(typed.parse::<Money>()?).filter(|amount| amount.0 > 0).ok_or_else(zero);
+    let known = ["turns", "tokens", "tokensPerDay", "cost", "costPerDay", "duration"];
     let mut fields = reader.fields(node, "`budget`", &known)?;
     Some(Budget {
         turns: fields.optional("turns", |r, node| r.number(node, 1..=limits::REPEATS as u32)),
         tokens: fields.optional("tokens", |r, node| r.parse(node, tokens)),
         tokens_per_day: fields.optional("tokensPerDay", |r, node| r.parse(node, tokens)),
+        cost: fields.optional("cost", |r, node| r.parse(node, money)),
+        cost_per_day: fields.optional("costPerDay", |r, node| r.parse(node, money)),
         duration: fields.optional("duration", |r, node| r.parse(node, Period::timeout)),
     })
 }

@@ -44,12 +44,13 @@ pub(super) fn env(reader: &mut Reader, node: &Node) -> Option<Settings> {
     reader.named(node, crate::template::variable, setting)
 }
 
-pub(super) fn headers(reader: &mut Reader, node: &Node) -> Option<Settings> {
+pub(crate) fn headers(reader: &mut Reader, node: &Node) -> Option<Settings> {
     let headers = reader.named(node, header, setting)?;
     for (name, value) in &headers {
         let Setting::Text(value) = value else { continue };
         if name.eq_ignore_ascii_case("authorization") {
-            let fix = r#"a catalog is shared, so write {"secret": "NAME", "as": "bearer"}"#;
+            let fix =
+                r#"name one of the policy's secrets, as in {"secret": "NAME", "as": "bearer"}"#;
             reader.error("invalid-value", node.at(name), "the header holds a credential", fix);
         } else if value.contains(char::is_control) {
             let message = "a header cannot hold a control character";

@@ -1,5 +1,6 @@
-//! The flags of `report` and `verify`.
+//! The flags of `report`, `export` and `verify`.
 
+use jiff::Timestamp;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -56,4 +57,25 @@ pub(crate) struct Verifying {
     pub(crate) expect_seal: Option<String>,
     #[command(flatten)]
     pub(crate) format: Format,
+}
+
+#[derive(Args)]
+pub(crate) struct Exporting {
+    /// Runs that started at or after this: a date, taken in UTC, or a time such as 2026-01-31T09:00:00+01:00
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    pub(crate) since: Option<Timestamp>,
+    /// Runs that started before this, so a date leaves its own day out
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    pub(crate) until: Option<Timestamp>,
+    /// Only the runs of this Runner or trigger
+    #[arg(long, value_name = "NAME")]
+    pub(crate) runner: Option<String>,
+    #[command(flatten)]
+    pub(crate) place: Place,
+}
+
+fn moment(typed: &str) -> Result<Timestamp, &'static str> {
+    let with_time =
+        if typed.len() == "2026-01-31".len() { format!("{typed}T00:00:00Z") } else { typed.into() };
+    with_time.parse().map_err(|_| "write a date such as 2026-01-31, or a time with its zone, such as 2026-01-31T09:00:00Z")
 }

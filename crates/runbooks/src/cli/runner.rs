@@ -1,5 +1,6 @@
 //! The commands for Runners.
 
+use clap::Args;
 use std::path::PathBuf;
 
 use clap::Subcommand;
@@ -50,11 +51,13 @@ With --server, the service runs it, and this follows the run to its end.
     },
 
     /// Abort a Runner's or a trigger's runs, and refuse new ones until it is started
-    #[command(
-        after_help = "Example:\n  runbooks runner stop release-notes-drafter --reason 'it is looping'"
-    )]
+    #[command(after_help = "\
+Examples:
+  runbooks runner stop release-notes-drafter --reason 'it is looping'
+  runbooks runner stop --all --reason 'a key has leaked'")]
     Stop {
-        slug: String,
+        #[command(flatten)]
+        which: Which,
         /// The source tree that declares it, for one that has never run
         #[arg(long, value_name = "DIR", default_value = ".")]
         catalog: PathBuf,
@@ -72,7 +75,8 @@ With --server, the service runs it, and this follows the run to its end.
     /// Let a stopped Runner or trigger run again
     #[command(after_help = "Example:\n  runbooks runner start release-notes-drafter")]
     Start {
-        slug: String,
+        #[command(flatten)]
+        which: Which,
         /// The source tree that declares it, for one that has never run
         #[arg(long, value_name = "DIR", default_value = ".")]
         catalog: PathBuf,
@@ -81,4 +85,14 @@ With --server, the service runs it, and this follows the run to its end.
         #[command(flatten)]
         format: Format,
     },
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub(crate) struct Which {
+    /// The name of a Runner or a trigger
+    pub(crate) slug: Option<String>,
+    /// Every Runner and trigger, also those declared later. A stop by name outlasts this
+    #[arg(long)]
+    pub(crate) all: bool,
 }

@@ -1,5 +1,6 @@
 //! `approve`, `deny` and `resolve`: a decision made from outside the run's own process.
 
+use runbooks_store::Filter;
 use std::collections::{BTreeMap, BTreeSet};
 
 use runbooks_record::{Action, Code, Digest, text};
@@ -55,8 +56,11 @@ fn asking(journal: &Journal, run: &Run, named: &[Digest]) -> Result<Option<Run>,
     if run.open().is_some_and(|gate| is_named(gate, named)) {
         return Ok(None);
     }
-    let children =
-        if run.children().len() > 0 { journal.list(Some(&run.start().run))? } else { Vec::new() };
+    let children = if run.children().len() > 0 {
+        journal.list(Filter { parent: Some(&run.start().run), ..Filter::default() })?
+    } else {
+        Vec::new()
+    };
     let has_more = |child: &Status| {
         child.state != State::Ended || child.gate.is_some() || run.in_doubt() == Some(&child.run)
     };

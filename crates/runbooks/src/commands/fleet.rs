@@ -1,5 +1,7 @@
 //! `runner list`, `runner stop` and `runner start`.
 
+use crate::cli::Which;
+use runbooks_store::EVERY_RUNNER;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -80,10 +82,17 @@ fn names(runs: &Runs, catalog: &Path) -> Result<BTreeSet<String>, Failure> {
     Ok(registry::names(catalog)?.into_keys().chain(runs.store().runner_names()?).collect())
 }
 
+fn name_of(which: &Which) -> Result<&str, Failure> {
+    match which.slug.as_deref() {
+        Some(EVERY_RUNNER) => Err(Failure::usage("a name is not a pattern", "write `--all`")),
+        slug => Ok(slug.unwrap_or(EVERY_RUNNER)),
+    }
+}
+
 /// A misspelt name must not pass for a stop.
 fn check_known(runs: &Runs, catalog: &Path, slug: &str) -> Result<(), Failure> {
     let names = names(runs, catalog)?;
-    if names.contains(slug) {
+    if names.contains(slug) || slug == EVERY_RUNNER {
         return Ok(());
     }
     let (shown, catalog) = (text::excerpt(slug), catalog.display());
@@ -112,10 +121,10 @@ fn table(runners: &[Listed]) {
         let field = |name| runner.more.get(name).unwrap_or(&Value::Null);
         let next = field("next_fire_at").as_str().and_then(|at| at.parse().ok());
         let (tone, state) = match &runner.stopped {
-            Some(Stop { by, reason: Some(why), .. }) => {
-                (Tone::Bad, format!("stopped by {by}: {why}"))
+            Some(Stop { by, reason, is_of_all, .. }) => {
+                let why = reason.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
+                (Tone::Bad, format!("{}stopped by {by}{why}", if *is_of_all { "all " } else { "" }))
             }
-            Some(Stop { by, .. }) => (Tone::Bad, format!("stopped by {by}")),
             None if let Some(why) = field("problem").as_str() => {
                 (Tone::Bad, format!("cannot run: {why}"))
             }
@@ -136,14 +145,14 @@ fn table(runners: &[Listed]) {
 }
 
 pub(super) fn stop(
-    slug: &str,
+    which: &Which,
     catalog: &Path,
     place: &Place,
     person: &Person,
     reason: Option<&str>,
     format: Format,
 ) -> Result<Exit, Failure> {
-    let journal = Journal::open(place)?;
+    let (journal, slug) = (Journal::open(place)?, name_of(which)?);
     let stopped = match (&journal, journal.name(person)?) {
         (Journal::Served(remote), _) => {
             remote.post(&format!("/runners/{}/stop", escaped(slug)), &json!({"reason": reason}))?
@@ -158,21 +167,27 @@ pub(super) fn stop(
     } else {
         let mut page = Page::stdout();
         let aborted = ui::count(stopped.aborted.len(), "run");
+        let (what, word) = if which.all {
+            ("every Runner and trigger".into(), "--all")
+        } else {
+            (format!("`{slug}`"), slug)
+        };
         page.span(Tone::Strong, "Stopped")
-            .span(Tone::Plain, &format!(" `{slug}`, and aborted {aborted}."))
+            .span(Tone::Plain, &format!(" {what}, and aborted {aborted}."))
             .end();
-        page.field("next", &ui::at_service(&format!("runbooks runner start {slug}")));
+        page.field("next", &ui::at_service(&format!("runbooks runner start {word}")));
         page.print();
     }
     Ok(Exit::Success)
 }
 
 pub(super) fn start(
-    slug: &str,
+    which: &Which,
     catalog: &Path,
     place: &Place,
     format: Format,
 ) -> Result<Exit, Failure> {
+    let slug = name_of(which)?;
     let started = match Journal::open(place)? {
         Journal::Served(remote) => {
             remote.post(&format!("/runners/{}/start", escaped(slug)), &json!({}))?
@@ -185,8 +200,13 @@ pub(super) fn start(
     if format.json {
         ui::print_json(&started);
     } else {
-        let news = if started.was_stopped { "may run again" } else { "was not stopped" };
-        Page::stdout().span(Tone::Plain, &format!("`{slug}` {news}.")).blank().print();
+        let news = match (which.all, started.was_stopped) {
+(true, true) => "Runners and triggers may run again, but for any that were stopped by name.".into(),
+(true, false) => "There was no stop of all. `runbooks runner list` shows those that were stopped by name.".into(),
+(false, true) => format!("`{slug}` may run again."),
+(false, false) => format!("`{slug}` was not stopped."),
+};
+        Page::stdout().span(Tone::Plain, &news).blank().print();
     }
     Ok(Exit::Success)
 }

@@ -1,5 +1,6 @@
 //! `validate` and `review`, for Runners and the rest of a registry.
 
+use runbooks_record::{Owner, Review, is_among};
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -61,28 +62,54 @@ pub(super) fn review(target: &Target, request: &Reviewing) -> Result<Exit, Failu
     check_hash(request, hash)?;
     let status = request.status.unwrap_or(ReviewStatus::Passed);
     let review = SecurityReview { status, content_hash: Some(hash) };
+    let signed = request.key.as_ref().map(|_| signed(&item, hash, request)).transpose()?;
     registry::record_review(&item, review)?;
+    let signed = signed.map(|review| registry::add_signed_review(&item, &review)).transpose()?;
 
     let item = examine();
     let left = item.with_needs().flat_map(Item::problems).map(|(_, problem)| problem.message);
     ui::warn(&Vec::from_iter(left));
     if request.format.json {
-        ui::print_json(&json!({"review": review, "file": item.file.to_string_lossy()}));
+        let (file, signed) =
+            (item.file.to_string_lossy(), signed.as_ref().map(|it| it.to_string_lossy()));
+        ui::print_json(&json!({"review": review, "file": file, "signed": signed}));
         return Ok(Exit::Success);
     }
     let mut page = Page::stdout();
     page.span(Tone::Good, "Recorded ").span(Tone::Plain, &format!("{item}: {status}")).end();
     page.field("hash", &hash.to_string());
     page.field("covers", &Vec::from_iter(item.with_needs().map(Item::to_string)).join("\n"));
-    page.field("next", &format!("commit {}", item.file.display()));
+    let files =
+        Vec::from_iter([&item.file].into_iter().chain(&signed).map(|file| file.to_string_lossy()));
+    page.field("next", &format!("commit {}", files.join(" and ")));
     page.print();
     Ok(Exit::Success)
 }
 
+fn signed(item: &Item, hash: Digest, request: &Reviewing) -> Result<Review, Failure> {
+    let mut review = super::review::unsigned(request, hash);
+    let owners = item.governance().map(|it| it.owners).unwrap_or_default();
+    if is_among(&review.reviewer, owners.iter().flat_map(Owner::names)) {
+        let message = format!("{} is one of this Runner's owners", review.reviewer);
+        return Err(Failure::new(Code::Review, message, "ask someone else to review it"));
+    }
+    review.signature = super::review::sign(request, &review, &Default::default())?;
+    Ok(review)
+}
+
 fn reviewable<'t>(target: &'t Target, request: &Reviewing) -> Result<&'t str, Failure> {
-    if request.key.is_some() || !request.waive.is_empty() {
-        let message = "`--key` and `--waive` are for runbooks; this review is not signed";
-        return Err(Failure::usage(message, "leave them out, and commit the file that it changes"));
+    if !request.waive.is_empty() {
+        return Err(Failure::usage(
+            "`--waive` is for runbooks",
+            "leave it out, and reword the text that was caught",
+        ));
+    } else if request.key.is_some()
+        && (target.kind != Kind::Runner
+            || request.status.is_some_and(|it| it != ReviewStatus::Passed))
+    {
+        let message =
+            "`--key` is for a runbook, or a Runner that has passed; this review is not signed";
+        return Err(Failure::usage(message, "leave it out, and commit the file that it changes"));
     }
     match (target.kind, &target.name) {
         (Kind::Tool | Kind::Sandbox, _) => Err(Failure::usage(

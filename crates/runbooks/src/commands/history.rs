@@ -54,7 +54,7 @@ fn show(journal: &Journal, id: &str, request: &Reporting) -> Result<(), Failure>
 }
 
 /// For what is meant to be kept: half of it on a full disk must not look like success.
-fn print_whole(text: &str) -> Result<(), Failure> {
+pub(super) fn print_whole(text: &str) -> Result<(), Failure> {
     let mut stdout = std::io::stdout();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
         Err(why) if why.kind() != ErrorKind::BrokenPipe => Err(Failure::new(

@@ -31,13 +31,11 @@ impl Journal {
         }
     }
 
-    /// The children of `parent`, or else every run.
-    pub(super) fn list(&self, parent: Option<&str>) -> Result<Vec<Status>, Failure> {
+    /// With children, newest first.
+    pub(super) fn list(&self, filter: Filter<'_>) -> Result<Vec<Status>, Failure> {
         match self {
-            Self::Direct(runs) => {
-                Ok(runs.list(Filter { parent, with_children: true, ..Filter::default() })?)
-            }
-            Self::Served(remote) => remote.list(parent),
+            Self::Direct(runs) => Ok(runs.list(Filter { with_children: true, ..filter })?),
+            Self::Served(remote) => remote.list(filter),
         }
     }
 

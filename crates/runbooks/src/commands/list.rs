@@ -1,5 +1,6 @@
 //! `runs`, with children folded under their parent.
 
+use runbooks_store::Filter;
 use std::collections::HashMap;
 
 use runbooks_store::Status;
@@ -27,7 +28,7 @@ struct Listed {
 pub(super) fn runs(place: &Place, is_unfolded: bool, format: Format) -> Result<Exit, Failure> {
     let mut by_parent = HashMap::<Option<String>, Vec<Status>>::new();
     let mut width = "STEP".len();
-    for status in Journal::open(place)?.list(None)? {
+    for status in Journal::open(place)?.list(Filter::default())? {
         width = width.max(status.step.len());
         by_parent.entry(status.parent.clone()).or_default().push(status);
     }

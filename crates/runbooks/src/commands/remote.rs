@@ -3,6 +3,7 @@
 mod follow;
 mod replica;
 
+use runbooks_store::Filter;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -119,17 +120,31 @@ impl Remote {
         self.me.roles.iter().any(|word| word == role.word())
     }
 
-    pub(super) fn list(&self, parent: Option<&str>) -> Result<Vec<Status>, Failure> {
+    pub(super) fn list(
+        &self,
+        Filter { parent, runner, since, until, .. }: Filter<'_>,
+    ) -> Result<Vec<Status>, Failure> {
         #[derive(Deserialize)]
         struct Listed {
             runs: Vec<Status>,
             next: Option<String>,
         }
         let (mut runs, mut after) = (Vec::new(), String::new());
-        let wanted =
-            parent.map_or("children=true".into(), |parent| format!("parent={}", escaped(parent)));
+        let [since, until] = [since, until].map(|at| at.map(|at| at.to_string()));
+        let given = [
+            ("parent", parent),
+            ("runner", runner),
+            ("since", since.as_deref()),
+            ("until", until.as_deref()),
+        ];
+        let wanted = String::from_iter(
+            given
+                .iter()
+                .filter_map(|(name, value)| Some(format!("&{name}={}", escaped((*value)?)))),
+        );
         loop {
-            let page: Listed = self.get(&format!("/runs?{wanted}&limit=1000{after}"))?;
+            let page: Listed =
+                self.get(&format!("/runs?children=true{wanted}&limit=1000{after}"))?;
             runs.extend(page.runs);
             let Some(next) = page.next else { return Ok(runs) };
             after = format!("&after={}", escaped(&next));

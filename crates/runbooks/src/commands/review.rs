@@ -1,5 +1,6 @@
 //! `review`: signing a content hash.
 
+use runbooks_record::Digest;
 use std::collections::BTreeMap;
 
 use runbooks_catalog::Entry;
@@ -35,14 +36,7 @@ pub(super) fn review(request: &Reviewing) -> Result<Exit, Failure> {
         findings.add(&file, &checked);
         return Ok(findings.finish());
     };
-    let mut review = Review {
-        format: Review::FORMAT,
-        reviewer: request.person.name(),
-        content_hash: entry.record.hash(),
-        reviewed_at: runbooks_store::now().wall,
-        waivers: request.waive.iter().cloned().collect(),
-        signature: String::new(),
-    };
+    let mut review = unsigned(request, entry.record.hash());
     check(request, &entry, &review)?;
     let listed =
         selection.source.as_ref().map(|source| source.reviewers().clone()).unwrap_or_default();
@@ -71,6 +65,17 @@ pub(super) fn review(request: &Reviewing) -> Result<Exit, Failure> {
         page.print();
     }
     Ok(Exit::Success)
+}
+
+pub(super) fn unsigned(request: &Reviewing, content_hash: Digest) -> Review {
+    Review {
+        format: Review::FORMAT,
+        reviewer: request.person.name(),
+        content_hash,
+        reviewed_at: runbooks_store::now().wall,
+        waivers: request.waive.iter().cloned().collect(),
+        signature: String::new(),
+    }
 }
 
 fn check(request: &Reviewing, entry: &Entry, review: &Review) -> Result<(), Failure> {
@@ -106,7 +111,11 @@ fn check(request: &Reviewing, entry: &Entry, review: &Review) -> Result<(), Fail
     Ok(())
 }
 
-fn sign(request: &Reviewing, review: &Review, listed: &AllowedSigners) -> Result<String, Failure> {
+pub(super) fn sign(
+    request: &Reviewing,
+    review: &Review,
+    listed: &AllowedSigners,
+) -> Result<String, Failure> {
     let own = super::home().and_then(|home| Ok(home.signers()?)).unwrap_or_default();
     let keys = [listed, &own]
         .into_iter()

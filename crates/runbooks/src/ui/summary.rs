@@ -108,9 +108,14 @@ pub(super) fn closing(page: &mut Page, report: &Report) {
         );
     }
     if let Some(usage) = report.usage.filter(|usage| usage.turns > 0) {
+        let cost = usage.cost.map(|cost| format!(", costing {cost}")).unwrap_or_default();
         page.field(
             "model",
-            &format!("{}, {} tokens", super::count(usage.turns as usize, "turn"), usage.tokens()),
+            &format!(
+                "{}, {} tokens{cost}",
+                super::count(usage.turns as usize, "turn"),
+                usage.tokens()
+            ),
         );
     }
     what_is_left(page, report);

@@ -129,7 +129,10 @@ impl Session {
             }
             Request::Status(reply) => drop(reply.send(self.brief(ledger.run(), None))),
             Request::Step(finish, reply) => self.step(ledger, mask, finish, reply)?,
-            Request::Allowance(reply) => drop(reply.send(ledger.allowance()?)),
+            Request::Allowance(reply) => {
+                let allowance = ledger.allowance()?;
+                let _ = reply.send(self.calls.revocations.check_model(ledger.run()).and(allowance));
+            }
             Request::CheckValues(values, reply) => {
                 let checked = ledger.run().check_values(&values);
                 let _ = reply.send(checked.map_err(|why| why.to_string()));

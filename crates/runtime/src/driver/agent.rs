@@ -1,5 +1,7 @@
 //! An agent's part in a run, from its start to its last word.
 
+use crate::model;
+use runbooks_gateway::Model;
 use std::io;
 use std::path::Path;
 use std::sync::Arc;
@@ -29,14 +31,18 @@ pub trait Harness {
     /// What the operator knows it by.
     fn name(&self) -> &str;
 
-    /// All that the agent asks or prints, and its end, come by `desk`. `work` is the run's folder.
-    fn start(
-        &self,
-        run: &Run,
-        desk: Desk,
-        gateway: Arc<Gateway>,
-        work: &Path,
-    ) -> Result<Box<dyn AgentProcess>, String>;
+    fn start(&self, run: &Run, given: Given<'_>) -> Result<Box<dyn AgentProcess>, String>;
+}
+
+/// What a contained agent works with.
+pub struct Given<'a> {
+    /// All that it asks or prints, and its end, come by this.
+    pub desk: Desk,
+    pub gateway: Arc<Gateway>,
+    /// The error says how to set one up.
+    pub model: Result<Arc<Model>, String>,
+    /// The run's folder.
+    pub work: &'a Path,
 }
 
 /// Dropping it ends the agent's processes and its tokens.
@@ -95,12 +101,21 @@ impl Driver<'_> {
             return;
         }
 
+        let model = self.model();
         let started = self.use_gateway().and_then(|gateway| {
             let harness = self.agent.harness.as_ref().ok_or("there is no agent to give it to")?;
-            harness.start(self.run(), self.inbox.desk(), gateway, &self.work)
+            harness.start(
+                self.run(),
+                Given { desk: self.inbox.desk(), gateway, model, work: &self.work },
+            )
         });
         self.agent.process =
             started.map_err(|why| self.inbox.desk().leave(Finish::failed(why))).ok();
+    }
+
+    fn model(&mut self) -> Result<Arc<Model>, String> {
+        model::open(self.ledger.run().start(), &self.policy, &mut self.secrets, self.env)
+            .map(Arc::new)
     }
 
     /// Once an attempt is over, ends a Runner's agent, or the tokens of one that goes on.

@@ -1,5 +1,6 @@
 //! The run's Gateway, and the call of a `tool` step.
 
+use runbooks_gateway::SHORTEST_KEY;
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
@@ -13,9 +14,6 @@ use serde_json::{Map, Value};
 use super::output::Streams;
 use super::{Driver, Notice, TICK};
 use crate::Stream;
-
-/// A shorter one is a placeholder, and would match ordinary text.
-const SHORTEST_KEY: usize = 8;
 
 impl Driver<'_> {
     /// Connects on first use, and keeps the connections for as long as the run is driven.

@@ -24,6 +24,7 @@ pub(super) fn check_run(start: &Start, grounds: &Grounds) -> Result<(), Error> {
             ));
         }
     }
+    crate::model::defined(start, policy)?;
     let allowlist = allowlist(start, policy);
     let secrets = start.environment.system_secrets().map(|(.., capability)| capability);
     for needed in start.record.runbook().capabilities.iter().cloned().chain(secrets) {

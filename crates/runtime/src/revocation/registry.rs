@@ -65,6 +65,14 @@ fn check_declared(
     {
         return Err(revoked(format!("{it} no longer has `{lost}`, which the run needs"), PUT_BACK));
     }
+    if let (Some(was), Ready::Runner(now)) = (&start.runner, &now) {
+        // A later version's reviews say nothing of the one that runs.
+        let bundle = if now.bundle.hash == was.hash { &now.bundle } else { was };
+        let (required, at) = (grounds.policy.require_review, runbooks_store::now().wall);
+        bundle
+            .check_review(start.record.risk(), required, &grounds.signers, at)
+            .map_err(|why| why.coded(Code::Revoked))?;
+    }
     match now.entry().record.hash() == start.record.hash() {
         true => policy::check_trust(now.entry().standing.trust, &grounds.policy),
         false => Ok(()),

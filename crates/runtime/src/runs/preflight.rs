@@ -1,5 +1,6 @@
 //! Gathering what this machine knows for a preflight.
 
+use crate::model;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -131,17 +132,28 @@ impl Runs {
         programs::check(&mut preflight, policy, &self.env, runner.map(|_| &*work));
         preflight.bind(withheld::bind(preflight.draft(), &self.env, &self.home)?);
         preflight.object_first(moved.into_iter().chain(unsafe_sandbox).chain(unlisted).collect());
+        let signers = &preflight.draft().rules.signers;
+        if let Some(Err(why)) = runner
+            .map(|it| it.check_review(record.risk(), policy.require_review, signers, now().wall))
+        {
+            preflight.object(why);
+        }
         if let Some(obstacle) = self.check_daily_budget(preflight.draft())? {
             preflight.object(obstacle);
         }
         if let Some(name) = &declared_as
             && let Some(stop) = self.store.stop_of(name)?
         {
+            let name = if stop.is_of_all { "--all" } else { name };
             let why = stop.reason.map(|why| format!(": {why}")).unwrap_or_default();
             let message = format!(
-                "{} has stopped this {}{why}",
+                "{} has stopped {}{why}",
                 stop.by,
-                if runner.is_some() { "Runner" } else { "trigger" }
+                match runner {
+                    _ if stop.is_of_all => "every Runner and trigger",
+                    Some(_) => "this Runner",
+                    None => "this trigger",
+                }
             );
             preflight.object(
                 Code::Stopped
@@ -180,17 +192,29 @@ impl Runs {
             .filter_map(|name| {
                 Some(Code::Secret.because(secrets.check(name, &self.env).err()?, &fix))
             })
+            .chain(model::obstacle(start, policy, &secrets, &self.env))
             .collect()
     }
 
     fn check_daily_budget(&self, start: &Start) -> Result<Option<Problem>, Error> {
-        let spent = self.store.spent_today(start)?;
-        let most = start.runner.as_ref().and_then(|bundle| bundle.runner.budget.tokens_per_day);
-        Ok(most.filter(|most| spent >= *most).map(|most| {
-            let message = format!(
-                "the budget of {most} tokens a day is spent: runs of the last 24 hours used {spent}"
-            );
-            Code::Budget.because(message, "wait, or raise `budget.tokensPerDay` in runner.json")
-        }))
+        let (Some(bundle), spent) = (&start.runner, self.store.spent_today(start)?) else {
+            return Ok(None);
+        };
+        let (budget, spent, field) =
+            match (bundle.runner.budget.tokens_per_day, bundle.runner.budget.cost_per_day) {
+                (Some(most), _) if spent.tokens >= most => {
+                    (format!("{most} tokens"), spent.tokens.to_string(), "tokensPerDay")
+                }
+                (_, Some(most)) if spent.money >= most => {
+                    (format!("{most} in cost"), spent.money.to_string(), "costPerDay")
+                }
+                _ => return Ok(None),
+            };
+        Ok(Some(Code::Budget.because(
+            format!(
+                "the budget of {budget} a day is spent: runs of the last 24 hours used {spent}"
+            ),
+            format!("wait, or raise `budget.{field}` in runner.json"),
+        )))
     }
 }

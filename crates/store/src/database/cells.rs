@@ -1,5 +1,6 @@
 //! The values that go into a statement, and come out of its rows.
 
+use runbooks_record::Money;
 use std::borrow::Cow;
 use std::iter::Peekable;
 use std::vec;
@@ -98,6 +99,7 @@ one_cell! {
 }
 
 columns!(Digest, Outcome, State, TriggerKind as text);
+columns!(Money, |row| u64::take(row).map(Money));
 
 impl<T: Columns> Columns for Option<T> {
     fn take(row: &mut Row) -> Result<Self, Error> {

@@ -4,7 +4,7 @@ use super::Sql;
 use crate::Error;
 
 /// Applied in order, and never edited once released. The database's format is their number.
-const MIGRATIONS: [&str; 8] = [
+const MIGRATIONS: [&str; 9] = [
     include_str!("../../migrations/0001_journal.sql"),
     include_str!("../../migrations/0002_service.sql"),
     include_str!("../../migrations/0003_triggers.sql"),
@@ -13,6 +13,7 @@ const MIGRATIONS: [&str; 8] = [
     include_str!("../../migrations/0006_leases.sql"),
     include_str!("../../migrations/0007_families.sql"),
     include_str!("../../migrations/0008_runbooks.sql"),
+    include_str!("../../migrations/0009_runners.sql"),
 ];
 
 fn applied(sql: &mut Sql) -> Result<i64, Error> {

@@ -1,5 +1,8 @@
-//! How much more a run may spend: calls in a scope, and a Runner's turns, tokens and time.
+//! How much more a run may spend: calls in a scope, and a Runner's turns, tokens, money and time.
 
+use crate::Spending;
+use runbooks_record::Money;
+use std::fmt;
 use std::time::Duration;
 
 use runbooks_record::Assessment;
@@ -20,21 +23,25 @@ impl Run {
         self.usage
     }
 
-    /// The tokens that the model may still use, or which budget is spent. `spent_today` is what
-    /// all of the Runner's runs have used, this one too.
-    pub fn allowance(&self, spent_today: u64) -> Result<u64, String> {
-        let Some(budget) = self.budget() else { return Ok(u64::MAX) };
-        let budgets = [
-            (Some(budget.turns.unwrap_or(USUAL_TURNS).into()), self.usage.turns, "turns"),
-            (budget.tokens, self.usage.tokens(), "tokens"),
-            (budget.tokens_per_day, spent_today, "tokens a day"),
+    /// What the model may still use, or which budget is spent. `today` is what all of the Runner's
+    /// runs have used, this one too.
+    pub fn allowance(&self, today: Spending) -> Result<Spending, String> {
+        let Some(budget) = self.budget() else { return Ok(Spending::UNLIMITED) };
+        let tokens = |most, spent, unit| left(most, spent, unit, u64::saturating_sub);
+        let money = |most, spent, unit| left(most, spent, unit, Money::less);
+        tokens(Some(budget.turns.unwrap_or(USUAL_TURNS).into()), self.usage.turns, "turns")?;
+        let tokens = [
+            tokens(budget.tokens, self.usage.tokens(), "tokens")?,
+            tokens(budget.tokens_per_day, today.tokens, "tokens a day")?,
         ];
-        let [turns, tokens, daily] = budgets.map(|(most, spent, unit)| match most {
-            Some(most) if spent >= most => Err(format!("the budget of {most} {unit} is spent")),
-            Some(most) => Ok(most - spent),
-            None => Ok(u64::MAX),
-        });
-        turns.and(Ok(tokens?.min(daily?)))
+        let money = [
+            money(budget.cost, self.usage.cost.unwrap_or_default(), "in cost")?,
+            money(budget.cost_per_day, today.money, "in cost a day")?,
+        ];
+        Ok(Spending {
+            tokens: tokens.into_iter().flatten().fold(Spending::UNLIMITED.tokens, Ord::min),
+            money: money.into_iter().flatten().fold(Spending::UNLIMITED.money, Ord::min),
+        })
     }
 
     /// How long the current `agent` step may take. Earlier ones count against a Runner's budget.
@@ -60,5 +67,17 @@ impl Run {
         if let Some(scope) = assessment.max_calls.and(assessment.capabilities.first()) {
             *self.scope_calls.entry(scope.clone()).or_default() += 1;
         }
+    }
+}
+
+fn left<T: Copy + Ord + fmt::Display>(
+    most: Option<T>,
+    spent: T,
+    unit: &str,
+    less: fn(T, T) -> T,
+) -> Result<Option<T>, String> {
+    match most {
+        Some(most) if spent >= most => Err(format!("the budget of {most} {unit} is spent")),
+        most => Ok(most.map(|most| less(most, spent))),
     }
 }

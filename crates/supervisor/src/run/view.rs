@@ -287,6 +287,7 @@ impl Run {
             content_hash: Some(start.record.hash()),
             runner: start.runner.as_ref().map(|bundle| bundle.runner.name.clone()),
             runner_hash: start.runner.as_ref().map(|bundle| bundle.hash),
+            owner: start.owner().map(String::from),
             trigger: start.trigger.as_ref().map(|trigger| trigger.kind),
             trigger_name: start.asked.trigger().map(String::from),
             alert: start.asked.alert.clone(),

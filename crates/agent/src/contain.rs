@@ -14,7 +14,7 @@ pub use client::Client;
 use runbooks_guest::protocol;
 use runbooks_record::Problem;
 use runbooks_record::runner::{SandboxProfile, Skill};
-use runbooks_runtime::{AgentProcess, Environment, Stream, sandbox_limits};
+use runbooks_runtime::{AgentProcess, Environment, Provisions, Stream, sandbox_limits};
 use runbooks_sandbox::{Ended, Exit, Mount, Progress, Running, Sandbox, inside};
 use runbooks_supervisor::Finish;
 use tempfile::TempDir;
@@ -44,6 +44,7 @@ struct Contents<'a> {
     skills: &'a [Skill],
     mounts: &'a [Mount],
     work: &'a Path,
+    provisions: &'a Provisions,
 }
 
 impl Cell {
@@ -58,13 +59,16 @@ impl Cell {
             stdin: &[],
             timeout: LONGEST_LIFE,
             work: with.work,
+            in_place: None,
+            port: None,
             gateway: Some(&door.folder()),
             mounts: with.mounts,
             programs: None,
             ending: Default::default(),
             limits: sandbox_limits(with.profile),
         };
-        let (mut sandbox, is_dropped) = (sandbox.start()?, Arc::<AtomicBool>::default());
+        let (mut sandbox, is_dropped) =
+            (with.provisions.start(sandbox)?, Arc::<AtomicBool>::default());
         let (its_door, must_stop) = (door.clone(), is_dropped.clone());
         let reader = thread::Builder::new().spawn(move || {
             while !must_stop.load(Ordering::Relaxed) {

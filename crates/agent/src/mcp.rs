@@ -10,7 +10,7 @@ mod start;
 mod stdio;
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use http::{Listener, new_token};
@@ -21,7 +21,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use runbooks_catalog::Client;
-use runbooks_gateway::{Credentials, Gateway};
+use runbooks_gateway::{Credentials, Gateway, Place};
 use runbooks_guest::mcp::{Answer, failure, parse, step_tools};
 use runbooks_record::tools::System;
 use runbooks_record::{Problem, text};
@@ -62,21 +62,21 @@ struct Handler {
 }
 
 impl Mcp {
-    /// Reaches each of `systems`, whose commands start in `folder`.
+    /// Reaches each of `systems`.
     pub fn open(
         socket: Option<Socket>,
         starter: Arc<dyn Starter>,
         catalog: OpenCatalog,
         systems: &[System],
-        folder: &Path,
+        place: &Place<'_>,
         credentials: &Credentials,
         home: Home,
     ) -> Result<Self, Problem> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime =
             runtime.map_err(|why| Problem::new(format!("cannot start: {why}"), "try again"))?;
-        let gateway = runtime.block_on(Gateway::open(systems, folder, credentials))?.into();
-        let scopes = Scopes::new(home, folder, systems).into();
+        let gateway = runtime.block_on(Gateway::open(systems, place, credentials))?.into();
+        let scopes = Scopes::new(home, place.catalog, systems).into();
         Ok(Self {
             handler: Handler {
                 given: socket.as_ref().map(|it| it.0.clone()),

@@ -43,6 +43,7 @@ pub(crate) fn router(service: &Arc<Service>) -> Router {
         .route("/runs/{run}/entries", get(runs::entries))
         .route("/runs/{run}/stored", get(runs::stored))
         .route("/runs/{run}/output", get(runs::output))
+        .route("/runs/{run}/files/{*path}", get(runs::file))
         .route("/runs/{run}/events", get(events::of_one))
         .route("/runs/{run}/decisions", post(runs::decide))
         .route("/runs/{run}/abort", post(runs::abort))

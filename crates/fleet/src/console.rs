@@ -63,6 +63,7 @@ pub(crate) fn router(service: &Arc<Service>) -> Router {
         .route("/console/runs/{name}/undo", act(acts::undo, run::show))
         .route("/console/runs/{name}/timeline.md", page(files::timeline))
         .route("/console/runs/{name}/receipt.json", page(files::receipt))
+        .route("/console/runs/{name}/files/{*path}", page(files::kept))
         .route("/console/runbooks", page(runbooks::list))
         .route("/console/runbooks/{publisher}/{slug}", page(runbooks::show))
         .route("/console/runbooks/{publisher}/{slug}/run", act(acts::run_runbook, runbooks::show))

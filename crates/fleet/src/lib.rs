@@ -9,6 +9,7 @@ mod api;
 mod bell;
 mod console;
 mod fault;
+mod kept;
 mod limits;
 mod logs;
 mod metrics;

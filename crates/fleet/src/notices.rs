@@ -134,7 +134,8 @@ fn line(service: &Service, policy: &Policy, notice: &Notice) -> Result<Option<St
 /// text can pass for a notice of its own.
 fn details(description: Description) -> String {
     let facts = description.facts.into_iter().filter(|fact| {
-        (fact.look != Look::Output || fact.label == "it says") && !fact.label.is_empty()
+        (!matches!(fact.look, Look::Output | Look::Diff) || fact.label == "it says")
+            && !fact.label.is_empty()
     });
     let answers =
         description.answers.into_iter().map(|it| (format!("if {}", it.answer), it.leads_to));

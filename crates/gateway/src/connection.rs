@@ -1,6 +1,6 @@
 //! One connection to an MCP server, in whichever era it speaks.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -28,7 +28,7 @@ use tokio::time::timeout;
 use crate::counted::Counted;
 use crate::credentials::Filled;
 use crate::process::Server;
-use crate::{CallError, Redactor, web};
+use crate::{CallError, Place, Redactor, web};
 
 /// Leaves time for the handshake after a server has ignored `server/discover` for ten seconds.
 const CONNECT_PATIENCE: Duration = Duration::from_secs(30);
@@ -42,6 +42,7 @@ pub(crate) struct Connection {
     settings: Filled,
     redactor: Arc<Redactor>,
     folder: PathBuf,
+    hidden: Vec<PathBuf>,
     patience: Duration,
     progress: Progress,
     has_overflowed: Arc<AtomicBool>,
@@ -57,15 +58,17 @@ impl Connection {
     pub(crate) fn new(
         mcp: &Mcp,
         settings: Filled,
-        folder: &Path,
+        place: &Place<'_>,
         patience: Duration,
         redactor: Arc<Redactor>,
     ) -> Self {
+        let connects = matches!(mcp, Mcp::Command { command, .. } if command.first().is_some_and(|it| ["ssh", "git"].contains(&runbooks_record::file_name(it))));
         Self {
             mcp: mcp.clone(),
             settings,
             redactor,
-            folder: folder.into(),
+            folder: place.catalog.into(),
+            hidden: [place.hidden, if connects { &[] } else { place.ssh_keys }].concat(),
             patience,
             progress: broadcast::Sender::new(PROGRESS_BACKLOG),
             has_overflowed: Arc::default(),
@@ -162,8 +165,13 @@ impl Connection {
         let listener = Listener(self.progress.clone());
         match &self.mcp {
             Mcp::Command { command, .. } => {
-                let started =
-                    Server::start(command, &self.settings, &self.folder, self.redactor.clone());
+                let started = Server::start(
+                    command,
+                    &self.settings,
+                    &self.folder,
+                    &self.hidden,
+                    self.redactor.clone(),
+                );
                 let program = command.first().map_or("", String::as_str);
                 let (server, from, to) =
                     started.map_err(|why| format!("cannot start `{program}`: {why}"))?;

@@ -23,28 +23,38 @@ pub(crate) fn fill<'s>(
     settings: impl IntoIterator<Item = (&'s String, &'s Setting)>,
     credentials: &Credentials,
 ) -> Result<Filled, Problem> {
-    let fill = |setting: &Setting| match setting {
-        Setting::Text(text) => Ok(text.clone()),
-        Setting::Secret { secret, scheme } => {
-            let value = credentials.get(secret).ok_or_else(|| {
-                let message = format!("the secret `{secret}` was not given");
-                Problem::new(message, "define it under `secrets` in the policy")
-            })?;
-            Ok(match scheme {
-                None => value.to_string(),
-                Some(Scheme::Bearer) => format!("Bearer {}", **value),
-                Some(Scheme::Basic) => format!("Basic {}", STANDARD.encode(value.as_bytes())),
-            })
-        }
+    settings
+        .into_iter()
+        .map(|(name, setting)| Ok((name.clone(), value(setting, credentials)?)))
+        .collect()
+}
+
+pub(crate) fn value(
+    setting: &Setting,
+    credentials: &Credentials,
+) -> Result<Zeroizing<String>, Problem> {
+    let (secret, scheme) = match setting {
+        Setting::Text(text) => return Ok(text.clone().into()),
+        Setting::Secret { secret, scheme } => (secret, scheme),
     };
-    settings.into_iter().map(|(name, setting)| Ok((name.clone(), fill(setting)?.into()))).collect()
+    let value = credentials.get(secret).ok_or_else(|| {
+        Problem::new(
+            format!("the secret `{secret}` was not given"),
+            "define it under `secrets` in the policy",
+        )
+    })?;
+    Ok(match scheme {
+        None => value.clone(),
+        Some(Scheme::Bearer) => format!("Bearer {}", **value).into(),
+        Some(Scheme::Basic) => format!("Basic {}", STANDARD.encode(value.as_bytes())).into(),
+    })
 }
 
 /// Each system's replies are cleared of every system's credentials. A redactor knows base64
 /// itself, but not that half of `USER:PASSWORD` is a secret too.
-pub(crate) fn redactor(systems: &[System], credentials: &Credentials) -> Result<Redactor, Problem> {
-    let settings = systems.iter().filter_map(System::settings).flatten();
-    let passwords = settings.filter_map(|(_, setting)| match setting {
+pub fn redactor(systems: &[System], credentials: &Credentials) -> Result<Redactor, Problem> {
+    let settings = systems.iter().flat_map(System::settings);
+    let passwords = settings.filter_map(|setting| match setting {
         Setting::Secret { secret, scheme: Some(Scheme::Basic) } => {
             let (user, password) = credentials.get(secret)?.split_once(':')?;
             [password, user].into_iter().find(|part| part.len() >= SHORTEST_PASSWORD)

@@ -1,43 +1,25 @@
-//! Reading a repository's history. The working tree is never looked at.
+//! A `git` system: reading its history, and proposing a branch. No working tree is ever looked at.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
+pub(crate) mod program;
+mod propose;
+mod remote;
+
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
+pub use remote::Remote;
 use rmcp::model::{CallToolResult, JsonObject};
+use runbooks_record::limits;
 use runbooks_record::tools::Git;
-use runbooks_record::{Problem, limits};
 use serde_json::{Value, json};
-use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::process::Command;
+use tempfile::TempDir;
+use tokio::sync::Mutex;
 
-use crate::{outcome, process};
+use crate::{Workspace, outcome};
 
-/// A repository's own settings must not make git start a program or reach a remote.
-const HARMLESS: [&str; 12] = [
-    "--no-pager",
-    "--no-optional-locks",
-    "--no-replace-objects",
-    "--literal-pathspecs",
-    "-c",
-    "core.fsmonitor=false",
-    "-c",
-    "core.hooksPath=/dev/null",
-    "-c",
-    "log.showSignature=false",
-    "-c",
-    "core.quotePath=false",
-];
-const ISOLATED: [(&str, &str); 5] = [
-    ("GIT_CONFIG_GLOBAL", "/dev/null"),
-    ("GIT_CONFIG_NOSYSTEM", "1"),
-    ("GIT_ALLOW_PROTOCOL", ""),
-    ("GIT_NO_LAZY_FETCH", "1"),
-    ("LC_ALL", "C"),
-];
-const PLAIN_DIFF: [&str; 4] = ["--no-ext-diff", "--no-textconv", "--no-color", "--submodule=short"];
+pub(crate) const PLAIN_DIFF: [&str; 4] =
+    ["--no-ext-diff", "--no-textconv", "--no-color", "--submodule=short"];
 
 /// Fields end in NUL, the one character that none of them can hold.
 const COMMIT: &str = "--format=%H%x00%an%x00%aI%x00%s%x00%b";
@@ -46,38 +28,59 @@ const TAG: &str = "--format=%(refname:lstrip=2)%00\
     %(creatordate:iso-strict)%00%(subject)%00";
 
 pub(crate) struct Repository {
-    git_dir: PathBuf,
+    git: Git,
+    remote: Remote,
     patience: Duration,
+    /// The run's, if it is a checkout of this system.
+    workspace: Option<Arc<Workspace>>,
+    /// For a URL: a clone to read, once one has been needed.
+    copy: Mutex<Option<TempDir>>,
 }
 
 impl Repository {
-    pub(crate) async fn find(
+    pub(crate) fn new(
         git: &Git,
-        folder: &Path,
+        remote: Remote,
         patience: Duration,
-    ) -> Result<Self, Problem> {
-        let start = folder.join(git.repository.as_deref().unwrap_or("."));
-        let fail = |why: String| {
-            let message = format!("there is no git repository at {}: {why}", start.display());
-            Problem::new(message, "give its path from the catalog's folder as `repository`")
-        };
-        let start = start.canonicalize().map_err(|why| fail(why.to_string()))?;
-        // This alone reads the operator's settings, as they say whose repositories are safe.
-        let mut command = process::bare("git");
-        command.args(["rev-parse", "--absolute-git-dir"]).current_dir(&start);
-        if let (Some(_), Some(above)) = (&git.repository, start.parent()) {
-            command.env("GIT_CEILING_DIRECTORIES", above);
-        }
-        let found = output(command, patience).await.map_err(fail)?;
-        let git_dir = OsStr::from_bytes(found.strip_suffix(b"\n").unwrap_or(&found)).into();
-        Ok(Self { git_dir, patience })
+        workspace: Option<Arc<Workspace>>,
+    ) -> Self {
+        Self { git: git.clone(), remote, patience, workspace, copy: Mutex::default() }
     }
 
     /// `arguments` have passed the tool's check, and have their defaults.
     pub(crate) async fn call(&self, tool: &str, arguments: &JsonObject) -> CallToolResult {
-        outcome::result(self.read(tool, arguments).await)
+        let read = async {
+            History { git_dir: self.git_dir().await?, patience: self.patience }
+                .read(tool, arguments)
+                .await
+        };
+        outcome::result(read.await)
     }
 
+    /// A remote is fetched for each call, since a Gateway may be open for days.
+    async fn git_dir(&self) -> Result<PathBuf, String> {
+        if let Some(git_dir) = self.remote.git_dir() {
+            return Ok(git_dir.into());
+        }
+        let mut copy = self.copy.lock().await;
+        if let Some(copy) = &*copy {
+            return self
+                .remote
+                .update(copy.path(), self.patience)
+                .await
+                .map(|()| copy.path().into());
+        }
+        let known = self.workspace.as_ref().map(|workspace| workspace.git_dir());
+        Ok(copy.insert(self.remote.copy(known.as_deref(), self.patience).await?).path().into())
+    }
+}
+
+struct History {
+    git_dir: PathBuf,
+    patience: Duration,
+}
+
+impl History {
     async fn read(&self, tool: &str, arguments: &JsonObject) -> Result<String, String> {
         let given = |name: &str| arguments.get(name).and_then(Value::as_str);
         let text = |name| given(name).unwrap_or_default();
@@ -145,10 +148,12 @@ impl Repository {
     }
 
     async fn run(&self, arguments: &[&str]) -> Result<String, String> {
-        let mut command = process::bare("git");
-        command.envs(ISOLATED).env("GIT_DIR", &self.git_dir).current_dir(&self.git_dir);
-        command.args(HARMLESS).args(arguments);
-        Ok(String::from_utf8_lossy(&output(command, self.patience).await?).into())
+        let mut command = program::within(&self.git_dir);
+        command.args(arguments);
+        let large =
+            "the result is past the limit of 1 MiB; narrow it with `path`, `stat` or `limit`";
+        let output = program::run(command, self.patience, (limits::VALUE_BYTES, large)).await?;
+        Ok(String::from_utf8_lossy(&output.success()?).into())
     }
 }
 
@@ -164,30 +169,4 @@ fn table(name: &str, columns: &[&str], listed: &str, limit: usize) -> String {
     let more = rows.len() > limit;
     let row = |row: &[&str]| Value::from_iter(columns.iter().copied().zip(row.iter().copied()));
     json!({ name: Value::from_iter(rows.take(limit).map(row)), "more": more }).to_string()
-}
-
-async fn output(mut command: Command, patience: Duration) -> Result<Vec<u8>, String> {
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
-    let mut child = command.spawn().map_err(|why| format!("cannot start `git`: {why}"))?;
-    let (stdout, stderr) = child.stdout.take().zip(child.stderr.take()).ok_or("no pipes")?;
-    let finish = async {
-        let (output, complaint) = tokio::try_join!(bounded(stdout), bounded(stderr))?;
-        match child.wait().await.map_err(|why| why.to_string())?.success() {
-            true => Ok(output),
-            false => Err(String::from_utf8_lossy(&complaint).trim().into()),
-        }
-    };
-    let late = |_| format!("git did not finish within {patience:?}");
-    tokio::time::timeout(patience, finish).await.map_err(late)?
-}
-
-async fn bounded(pipe: impl AsyncRead + Unpin) -> Result<Vec<u8>, String> {
-    let (mut bytes, mut pipe) = (Vec::new(), pipe.take(limits::VALUE_BYTES as u64 + 1));
-    if pipe.read_to_end(&mut bytes).await.map_err(|why| why.to_string())? > limits::VALUE_BYTES {
-        return Err(
-            "the result is past the limit of 1 MiB; narrow it with `path`, `stat` or `limit`"
-                .into(),
-        );
-    }
-    Ok(bytes)
 }

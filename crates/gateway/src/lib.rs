@@ -11,29 +11,34 @@ mod git;
 mod http;
 mod model;
 mod outcome;
+mod packages;
 mod process;
 mod redact;
 mod untrusted;
 pub mod web;
+mod workspace;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use connection::Connection;
-pub use credentials::Credentials;
+pub use credentials::{Credentials, redactor};
+pub use git::Remote;
 use git::Repository;
 use http::Api;
 pub use model::{Endpoint, Model, ModelReply, SHORTEST_KEY, Usage};
 pub use outcome::{Answer, CallError, Fate};
+pub use packages::{Downloads, PACKAGES_PORT, Registry};
 pub use redact::{Redaction, Redactor};
 use rmcp::ErrorData;
 pub use rmcp::model::JsonObject;
 use rmcp::model::{CallToolRequestParams, CallToolResult, ProgressNotificationParam, Tool};
-use runbooks_record::tools::{self, Check, System, ToolPermit, listed_name};
+use runbooks_record::tools::{self, Check, Mcp, System, ToolPermit, listed_name};
 use runbooks_record::{Period, Problem, Risk, text};
 pub use untrusted::{delimit, undelimit};
+pub use workspace::{Checkout, NOTHING_TO_PROPOSE, Workspace};
 
 /// Clients commonly give up after a minute.
 const CALL_PATIENCE: Duration = Duration::from_secs(50);
@@ -42,6 +47,21 @@ const CALL_PATIENCE: Duration = Duration::from_secs(50);
 #[derive(Default)]
 pub struct Gateway {
     routes: BTreeMap<String, Route>,
+    /// No model calls these: its package managers do.
+    registries: Vec<Arc<Registry>>,
+}
+
+/// What a Gateway has of this machine.
+pub struct Place<'a> {
+    /// Where commands and paths start from.
+    pub catalog: &'a Path,
+    /// A private folder for clones and keys, which is made when it is needed.
+    pub scratch: &'a Path,
+    /// What is kept from the servers that it starts.
+    pub hidden: &'a [PathBuf],
+    /// And from those that are not ssh or git.
+    pub ssh_keys: &'a [PathBuf],
+    pub workspace: Option<Arc<Workspace>>,
 }
 
 /// One tool of one system.
@@ -64,22 +84,22 @@ pub struct Route {
 enum Upstream {
     Mcp(Box<Connection>),
     Http(Box<Api>),
-    Git(Repository),
+    Git(Box<Repository>),
     /// The supervisor starts these itself.
     Runbooks,
 }
 
 impl Gateway {
-    /// Reaches every MCP server and repository. Commands and paths start from `folder`.
+    /// Reaches every MCP server and repository.
     pub async fn open(
         systems: &[System],
-        folder: &Path,
+        place: &Place<'_>,
         credentials: &Credentials,
     ) -> Result<Self, Problem> {
         let redactor = Arc::new(credentials::redactor(systems, credentials)?);
         let mut gateway = Self::default();
         for system in systems {
-            gateway.add(system, folder, credentials, &redactor).await.map_err(|why| {
+            gateway.add(system, place, credentials, &redactor).await.map_err(|why| {
                 let message = format!("tools/{}.json: {}", system.name, why.message);
                 let shown = |said: &str| text::escape_line(&redactor.text(said)).into_owned();
                 Problem::new(shown(&message), shown(&why.fix))
@@ -92,6 +112,10 @@ impl Gateway {
         self.routes.values()
     }
 
+    pub fn registries(&self) -> impl Iterator<Item = &Arc<Registry>> {
+        self.registries.iter()
+    }
+
     pub fn route(&self, listed_name: &str) -> Option<&Route> {
         self.routes.get(listed_name)
     }
@@ -99,11 +123,20 @@ impl Gateway {
     async fn add(
         &mut self,
         system: &System,
-        folder: &Path,
+        place: &Place<'_>,
         credentials: &Credentials,
         redactor: &Arc<Redactor>,
     ) -> Result<(), Problem> {
-        let upstream = Arc::new(Upstream::open(system, folder, credentials, redactor).await?);
+        if let Some(packages) = system.packages() {
+            self.registries.extend(
+                Registry::all(system, packages, credentials, redactor)?.into_iter().map(Arc::new),
+            );
+        }
+        let Some(upstream) =
+            Upstream::open(system, place, credentials, redactor).await?.map(Arc::new)
+        else {
+            return Ok(());
+        };
         let declared = system.declared().unwrap_or_default();
         let offered = match &*upstream {
             Upstream::Mcp(connection) => connection.tools().await.map_err(|why| {
@@ -158,25 +191,50 @@ impl Gateway {
 impl Upstream {
     async fn open(
         system: &System,
-        folder: &Path,
+        place: &Place<'_>,
         credentials: &Credentials,
         redactor: &Arc<Redactor>,
-    ) -> Result<Self, Problem> {
-        let patience = system.timeout.as_ref().map_or(CALL_PATIENCE, Period::length);
-        let (settings, redactor) = (
-            credentials::fill(system.settings().into_iter().flatten(), credentials)?,
-            redactor.clone(),
-        );
-        Ok(match &system.upstream {
-            tools::Upstream::Mcp(mcp) => {
-                Self::Mcp(Connection::new(mcp, settings, folder, patience, redactor).into())
+    ) -> Result<Option<Self>, Problem> {
+        let (patience, redactor) =
+            (system.timeout.as_ref().map_or(CALL_PATIENCE, Period::length), redactor.clone());
+        Ok(Some(match &system.upstream {
+            tools::Upstream::Mcp(
+                mcp @ (Mcp::Command { env: settings, .. } | Mcp::Url { headers: settings, .. }),
+            ) => Self::Mcp(
+                Connection::new(
+                    mcp,
+                    credentials::fill(settings, credentials)?,
+                    place,
+                    patience,
+                    redactor,
+                )
+                .into(),
+            ),
+            tools::Upstream::Http(http) => Self::Http(
+                Api::new(
+                    http,
+                    &credentials::fill(&http.headers, credentials)?,
+                    patience,
+                    redactor,
+                )?
+                .into(),
+            ),
+            tools::Upstream::Git(git) => {
+                let workspace =
+                    place.workspace.clone().filter(|workspace| workspace.system == system.name);
+                Self::Git(
+                    Repository::new(
+                        git,
+                        Remote::open(git, place, credentials).await?,
+                        patience,
+                        workspace,
+                    )
+                    .into(),
+                )
             }
-            tools::Upstream::Http(http) => {
-                Self::Http(Api::new(http, &settings, patience, redactor)?.into())
-            }
-            tools::Upstream::Git(git) => Self::Git(Repository::find(git, folder, patience).await?),
             tools::Upstream::Runbooks(_) => Self::Runbooks,
-        })
+            tools::Upstream::Packages(_) => return Ok(None),
+        }))
     }
 }
 
@@ -203,6 +261,7 @@ impl Route {
         arguments: JsonObject,
         report: impl Fn(ProgressNotificationParam) -> F,
     ) -> Result<CallToolResult, CallError> {
+        let tree = permit.tree().map(String::from);
         if !permit.spend_on(&self.listed.name, &format!("gateway:{}.{}", self.system, self.scope)) {
             return Err(CallError::NotMade("it has no permit".into()));
         }
@@ -214,6 +273,9 @@ impl Route {
                 connection.call(params, |note| report(self.redacted_note(note))).await
             }
             Upstream::Http(api) => api.call(name, arguments, self.risk != Risk::ReadOnly).await,
+            Upstream::Git(repository) if name == tools::PROPOSE => {
+                repository.propose(tree.as_deref(), &arguments).await
+            }
             Upstream::Git(repository) => Ok(repository.call(name, &arguments).await),
             Upstream::Runbooks => {
                 Err(CallError::NotMade("only a contained agent can call a runbook".into()))

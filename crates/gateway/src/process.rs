@@ -1,7 +1,7 @@
 //! An MCP server's process: what it is given, what it says, and how it ends.
 
 use std::io::{self, PipeReader, PipeWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
@@ -37,7 +37,10 @@ impl Tether {
 
 /// A command with none of the Gateway's own variables but the harmless ones.
 pub(crate) fn bare(program: &str) -> Command {
-    let mut command = Command::new(program);
+    without_variables(Command::new(program))
+}
+
+fn without_variables(mut command: Command) -> Command {
     let inherited = INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
     command.env_clear().envs(inherited);
     command
@@ -48,6 +51,7 @@ impl Server {
         argv: &[String],
         env: &Filled,
         folder: &Path,
+        hidden: &[PathBuf],
         redactor: Arc<Redactor>,
     ) -> io::Result<(Self, ChildStdout, ChildStdin)> {
         let (program, arguments) = argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
@@ -60,7 +64,7 @@ impl Server {
             .stderr(Stdio::null())
             .spawn()?;
         let group = keeper.id().and_then(|id| id.try_into().ok()).ok_or(io::ErrorKind::NotFound)?;
-        let mut child = bare(program)
+        let mut child = without_variables(runbooks_sandbox::hiding(program, hidden).into())
             .args(arguments)
             .envs(env.iter().map(|(name, value)| (name, value.as_str())))
             .current_dir(folder)

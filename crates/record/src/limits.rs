@@ -48,6 +48,15 @@ pub const PATTERN_BYTES: usize = 4 * KIB;
 pub const PATTERN_WEIGHT: usize = 128 * KIB;
 /// All the patterns and conditions of a document: at most 256 KiB of their text.
 pub const PATTERNS_WEIGHT: usize = 32 * PATTERN_WEIGHT;
+/// The files that `propose` reads, and their diff, which a gate shows whole.
+pub const PROPOSED_BYTES: u64 = 64 * MIB as u64;
+pub const DIFF_BYTES: usize = 4 * MIB;
+/// Files, and their bytes together.
+pub const KEPT: (usize, u64) = (1_000, 32 * MIB as u64);
+pub const MEMORY: (usize, u64) = (100, MIB as u64);
+/// Requests to package registries in one run, and their bytes together.
+pub const DOWNLOADS: (u64, u64) = (20_000, 4 << 30);
+
 pub const GATE_OPEN: Duration = Duration::from_secs(30 * DAY);
 pub const PERIOD: Duration = Duration::from_secs(366 * DAY);
 /// The largest integer that RFC 8785 writes exactly.

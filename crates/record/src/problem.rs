@@ -79,7 +79,8 @@ codes! {
     Undo "undo", UnknownPublisher "unknown-publisher", Unpinned "unpinned",
     Unreachable "unreachable", Unreadable "unreadable", UnusedSudo "unused-sudo",
     Unwritable "unwritable", Upstream "upstream", Usage "usage",
-    VersionPublished "version-published", WouldRepeat "would-repeat", Wrapper "wrapper",
+    VersionPublished "version-published", Workspace "workspace",
+    WouldRepeat "would-repeat", Wrapper "wrapper",
     WrongFolder "wrong-folder", WrongGate "wrong-gate", WrongRecord "wrong-record",
 }
 

@@ -3,6 +3,7 @@
 mod amend;
 mod declaration;
 mod derive;
+mod files;
 mod governance;
 mod guide;
 pub(crate) mod read;
@@ -10,19 +11,16 @@ mod sandbox;
 mod schedule;
 mod sight;
 
-use crate::Money;
-use crate::policy::RequireReview;
-use crate::signature::AllowedSigners;
-use crate::{Code, Review};
-use jiff::Timestamp;
 use std::collections::BTreeMap;
 
 pub use amend::with_review;
 pub use declaration::Declaration;
+pub use files::{Keep, MEMORY, REPO, Workspace};
 pub use governance::{
     Governance, Maturity, ReviewStatus, SecurityReview, UNBOUND_REVIEW, VOID_REVIEW,
 };
 pub use guide::Guide;
+use jiff::Timestamp;
 pub use sandbox::{SandboxProfile, size_in_words};
 pub use schedule::Schedule;
 use schemars::JsonSchema;
@@ -31,8 +29,13 @@ use serde_json::Value;
 
 use crate::alert::Selector;
 use crate::document::{Content, Fields, Node, Reader};
+use crate::policy::RequireReview;
+use crate::signature::AllowedSigners;
 use crate::tools::System;
-use crate::{Capability, Digest, Owner, Period, Problem, Reference, Risk, schema};
+use crate::{
+    Capability, Code, Digest, Money, Owner, Period, Problem, Reference, Review, Risk, Runbook,
+    schema,
+};
 
 crate::keywords! {
     TriggerKind { Manual = "manual", Schedule = "schedule", Webhook = "webhook", Alert = "alert" }
@@ -109,6 +112,15 @@ pub struct Runner {
     /// The program that talks to the model.
     #[serde(default)]
     pub harness: Harness,
+    /// A repository to work in, at `repo/` in the work folder.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<Workspace>,
+    /// Patterns of the work folder's files to keep with the run, such as `out/**`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keep: Vec<String>,
+    /// Whether `memory/` in the work folder passes from one successful run to the next.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub memory: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -164,7 +176,7 @@ pub struct Skill {
 pub struct Bundle {
     pub runner: Runner,
     pub skills: Vec<Skill>,
-    /// Those that `allowedTools` names.
+    /// Those that `allowedTools` and `workspace` name.
     pub systems: Vec<System>,
     pub sandbox: SandboxProfile,
     /// What a security review is bound to.
@@ -212,6 +224,14 @@ impl Bundle {
 format!("the policy wants a signed review of {which}, and {lack}"),
 format!("enrol a reviewer who is not its owner with `runbooks approver add NAME KEY.pub`, and have them run `runbooks review runners/{name} --as NAME --key KEY` in its catalog"),
 ))
+    }
+
+    /// What the policy must allow for its workspace to be checked out.
+    pub fn workspace_right(&self, runbook: &Runbook) -> Option<Capability> {
+        Workspace::right(
+            self.system(&self.runner.workspace.as_ref()?.system)?,
+            runbook.capabilities.iter(),
+        )
     }
 
     pub fn system(&self, name: &str) -> Option<&System> {

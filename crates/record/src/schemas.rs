@@ -60,8 +60,15 @@ pub fn sandbox() -> Value {
                 "description": "Processes and threads at one time.",
                 "type": ["integer", "string"], "minimum": 1, "maximum": 65_536, "default": base.processes,
             },
+            "cpus": {
+                "description": "How many processors' time it may have, where cgroup v2 is delegated.",
+                "type": ["integer", "string"],
+                "minimum": 1,
+                "maximum": 1024,
+                "default": base.cpus,
+            },
             "memory": size("Memory.", base.memory_bytes),
-            "disk": size("The size of its work folder.", base.disk_bytes),
+            "disk": size("The size of its work folder, and what its workspace may gain.", base.disk_bytes),
             "output": size("What its commands may print.", base.output_bytes),
             "tokenLifetime": {
                 "description": "How long a Gateway token lasts, from 1s to 15m.",

@@ -4,6 +4,7 @@ mod check;
 mod git;
 mod http;
 mod mcp;
+mod packages;
 mod rule;
 mod runbooks;
 mod setting;
@@ -12,9 +13,11 @@ mod signature;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use check::Check;
-pub use git::Git;
+pub(crate) use git::is_branch;
+pub use git::{Changes, Git, PROPOSE};
 pub use http::{Http, Method, Operation, Paging};
 pub use mcp::Mcp;
+pub use packages::{Download, Ecosystem, PackageSource, Packages};
 pub use rule::{Bounds, Rule};
 pub use runbooks::Callable;
 use schemars::JsonSchema;
@@ -54,6 +57,8 @@ pub enum Upstream {
     Http(Http),
     /// A Git repository.
     Git(Git),
+    /// Package registries, from which a Runner's Sandbox may download.
+    Packages(Packages),
     /// Runbooks, each under the name of a tool. A call is a run of its own, with its own gates.
     Runbooks(BTreeMap<String, Callable>),
 }
@@ -72,7 +77,12 @@ pub struct Scope {
 
 /// The JSON Schema of a definition.
 pub fn schema() -> serde_json::Value {
-    crate::schema::declaration::<System>()
+    let mut schema = crate::schema::declaration::<System>();
+    // Only `packages` has scopes by default.
+    schema["required"] = serde_json::json!(["name"]);
+    schema["if"] = serde_json::json!({"required": ["packages"]});
+    schema["else"] = serde_json::json!({"required": ["scopes"]});
+    schema
 }
 
 /// What a model calls `tool` of `system`.
@@ -92,6 +102,7 @@ impl System {
                 "mcp",
                 "http",
                 "git",
+                "packages",
                 "runbooks",
                 "timeout",
                 "scopes",
@@ -105,10 +116,17 @@ impl System {
             let timeout = fields.optional("timeout", |r, node| r.parse(node, Period::timeout));
             let example = r#"{"read": {"risk": "read-only", "tools": ["search"]}}"#;
             let mut seen = BTreeSet::new();
-            let scopes = fields.required("scopes", example, |reader, node| {
+            let read = |reader: &mut Reader, node| {
                 reader.named(node, kebab, |reader, node| scope(reader, node, stem, &mut seen))
-            });
+            };
+            let scopes = match root.get("packages") {
+                Some(_) => fields.optional("scopes", read),
+                None => fields.required("scopes", example, read),
+            };
             let upstream = upstream(reader, root)?;
+            let scopes = scopes.or_else(|| {
+                if let Upstream::Packages(it) = &upstream { Some(it.scopes()) } else { None }
+            });
             let system = Self { name: name?, description, upstream, timeout, scopes: scopes? };
             // What could not be read has been left out, and would be reported again as absent.
             if !reader.has_errors() {
@@ -121,18 +139,30 @@ impl System {
 
     /// The policy's secrets that it names.
     pub fn secrets(&self) -> BTreeSet<&str> {
-        self.settings().into_iter().flat_map(Settings::values).filter_map(Setting::secret).collect()
+        self.settings().into_iter().filter_map(Setting::secret).collect()
     }
 
-    /// Its headers, or its program's variables.
-    pub fn settings(&self) -> Option<&Settings> {
+    /// Its headers, its program's variables, or its key.
+    pub fn settings(&self) -> Vec<&Setting> {
         match &self.upstream {
-            Upstream::Mcp(Mcp::Command { env, .. }) => Some(env),
-            Upstream::Mcp(Mcp::Url { headers, .. }) | Upstream::Http(Http { headers, .. }) => {
-                Some(headers)
-            }
-            Upstream::Git(_) | Upstream::Runbooks(_) => None,
+            Upstream::Mcp(Mcp::Command { env: named, .. } | Mcp::Url { headers: named, .. })
+            | Upstream::Http(Http { headers: named, .. }) => named.values().collect(),
+            Upstream::Git(git) => git.headers.values().chain(&git.ssh_key).collect(),
+            Upstream::Packages(packages) => packages
+                .sources()
+                .filter_map(|(_, it)| it.headers())
+                .flat_map(Settings::values)
+                .collect(),
+            Upstream::Runbooks(_) => Vec::new(),
         }
+    }
+
+    pub fn git(&self) -> Option<&Git> {
+        if let Upstream::Git(git) = &self.upstream { Some(git) } else { None }
+    }
+
+    pub fn packages(&self) -> Option<&Packages> {
+        if let Upstream::Packages(it) = &self.upstream { Some(it) } else { None }
     }
 
     /// By the name of the tool that starts each.
@@ -180,8 +210,11 @@ impl System {
         match &self.upstream {
             Upstream::Mcp(Mcp::Command { command, .. }) => text::shell_line(command),
             Upstream::Mcp(Mcp::Url { url, .. }) | Upstream::Http(Http { url, .. }) => url.clone(),
-            Upstream::Git(Git { repository }) => {
+            Upstream::Git(Git { repository, .. }) => {
                 repository.clone().unwrap_or_else(|| "the repository that holds the catalog".into())
+            }
+            Upstream::Packages(packages) => {
+                Vec::from_iter(packages.sources().map(|(_, it)| it.url())).join(", ")
             }
             Upstream::Runbooks(_) => "a run of its own".into(),
         }
@@ -192,7 +225,10 @@ impl System {
         match &self.upstream {
             Upstream::Mcp(Mcp::Command { command, .. }) => command.first().map(String::as_str),
             Upstream::Git(_) => Some("git"),
-            Upstream::Mcp(Mcp::Url { .. }) | Upstream::Http(_) | Upstream::Runbooks(_) => None,
+            Upstream::Mcp(Mcp::Url { .. })
+            | Upstream::Http(_)
+            | Upstream::Packages(_)
+            | Upstream::Runbooks(_) => None,
         }
     }
 
@@ -201,6 +237,7 @@ impl System {
         match &self.upstream {
             Upstream::Mcp(_) | Upstream::Runbooks(_) => None,
             Upstream::Git(_) => Some(git::tools()),
+            Upstream::Packages(packages) => Some(packages.tools()),
             Upstream::Http(http) => {
                 Some(http.operations.iter().map(|(name, it)| (&**name, it.signature())).collect())
             }
@@ -221,8 +258,13 @@ impl System {
                 };
                 if scope.risk == Risk::ReadOnly && !signature.only_reads {
                     let message = format!("`{tool}` may write, and its scope is read-only");
-                    let fix = "move it to another scope or, if it is a POST that only reads, \
-                        give the operation `\"readOnly\": true`";
+                    let fix = match self.git() {
+                        Some(_) => "move it to a scope whose `risk` is `reversible` or above",
+                        None => {
+                            "move it to another scope or, if it is a POST that only reads, \
+                                 give the operation `\"readOnly\": true`"
+                        }
+                    };
                     reader.error("invalid-value", at, message, fix);
                 }
                 if let Err(why) = Check::of_declared(tool, signature, &scope.rules) {
@@ -243,13 +285,16 @@ fn name(typed: &str, stem: &str) -> Result<String, Problem> {
 }
 
 fn upstream(reader: &mut Reader, root: &Node) -> Option<Upstream> {
-    match ["mcp", "http", "git", "runbooks"].map(|key| root.get(key)) {
-        [Some(node), None, None, None] => mcp::read(reader, node).map(Upstream::Mcp),
-        [None, Some(node), None, None] => http::read(reader, node).map(Upstream::Http),
-        [None, None, Some(node), None] => git::read(reader, node).map(Upstream::Git),
-        [None, None, None, Some(node)] => runbooks::read(reader, node).map(Upstream::Runbooks),
+    let kinds = ["mcp", "http", "git", "packages", "runbooks"];
+    match Vec::from_iter(kinds.into_iter().filter_map(|key| Some((key, root.get(key)?))))[..] {
+        [("mcp", node)] => mcp::read(reader, node).map(Upstream::Mcp),
+        [("http", node)] => http::read(reader, node).map(Upstream::Http),
+        [("git", node)] => git::read(reader, node).map(Upstream::Git),
+        [("packages", node)] => packages::read(reader, node).map(Upstream::Packages),
+        [("runbooks", node)] => runbooks::read(reader, node).map(Upstream::Runbooks),
         _ => {
-            let message = "a system needs exactly one of `mcp`, `http`, `git` and `runbooks`";
+            let message =
+                "a system needs exactly one of `mcp`, `http`, `git`, `packages` and `runbooks`";
             let fix = r#"give it one, as in `"mcp": {"command": ["jira-mcp"]}`"#;
             reader.error("invalid-value", root, message, fix);
             None
@@ -313,4 +358,9 @@ mod tests;
 pub trait ToolPermit {
     /// False unless it is for this tool, or for the capability that is its scope.
     fn spend_on(self, tool: &str, scope: &str) -> bool;
+
+    /// For `propose`: the [`Changes::tree`] that was judged, which alone may be pushed.
+    fn tree(&self) -> Option<&str> {
+        None
+    }
 }

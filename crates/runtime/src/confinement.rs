@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use runbooks_record::policy::Policy;
 use runbooks_record::{Profile, Record};
 use runbooks_supervisor::Confinement;
 use runbooks_supervisor::preflight::by_cause;
 
+use crate::secrets::Secrets;
 use crate::{Environment, Home};
 
 /// Probes this machine. Every command is started by the driver, so `run` is never below `P2`.
@@ -27,8 +29,8 @@ pub(crate) fn assess(record: &Record) -> (Profile, Confinement) {
     (profile, Confinement { landlock_abi, sandbox: None, gaps, notes: enforcement.notes })
 }
 
-/// The operator's folders, and the files of a SQLite `journal` that is elsewhere.
-pub(crate) fn hidden(home: &Home, journal: Option<&Path>) -> Vec<PathBuf> {
+/// The operator's folders, the policy's secrets, and the files of a SQLite `journal` that is elsewhere.
+pub fn hidden(home: &Home, policy: &Policy, journal: Option<&Path>) -> Vec<PathBuf> {
     let mut hidden = home.folders();
     for folder in &hidden {
         // Only what exists can be covered. If we cannot create it, neither can a step.
@@ -39,11 +41,12 @@ pub(crate) fn hidden(home: &Home, journal: Option<&Path>) -> Vec<PathBuf> {
     let beside =
         |file: &Path| ["", "-wal", "-shm"].map(|end| format!("{}{end}", file.display()).into());
     hidden.extend(elsewhere.into_iter().flat_map(beside));
+    hidden.extend(Secrets::new(policy.secrets.clone(), home.config_folder().into()).files());
     hidden
 }
 
 /// The operator's usual SSH keys, which are hidden from a step that does not connect.
-pub(crate) fn ssh_keys(env: &Environment) -> Vec<PathBuf> {
+pub fn ssh_keys(env: &Environment) -> Vec<PathBuf> {
     let folder = env.get("HOME").and_then(|home| Path::new(home).join(".ssh").read_dir().ok());
     let is_key = |name: &str| name.starts_with("id_") && !name.ends_with(".pub");
     let files = folder.into_iter().flatten().flatten();

@@ -13,12 +13,14 @@ mod operator;
 mod outcome;
 mod output;
 mod parting;
+mod provisions;
 mod reading;
 mod relay;
 mod revoked;
 mod sets;
 mod tool;
 mod transcript;
+mod work_folder;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -29,7 +31,8 @@ pub use called::RunbookCall;
 use executor::Executor;
 use notify::Notifier;
 pub use operator::{Doing, ItemNews, Nobody, Notice, Operator};
-use runbooks_gateway::Gateway;
+pub use provisions::Provisions;
+use runbooks_gateway::{Gateway, Workspace};
 use runbooks_record::policy::Policy;
 use runbooks_sandbox::Guardian;
 use runbooks_store::{Error, Ledger, now, unless_moot};
@@ -40,7 +43,7 @@ use crate::programs::Finder;
 use crate::revocation::Revocations;
 use crate::secrets::Secrets;
 use crate::snapshot::InUse;
-use crate::{Environment, Home, Runs, confinement, ssh};
+use crate::{Environment, Home, Runs, confinement, ssh, workspace};
 
 /// The longest wait. Signals, the terminal and other processes' entries send no message.
 const TICK: Duration = Duration::from_millis(50);
@@ -86,6 +89,12 @@ pub(crate) struct Driver<'a> {
     is_taken_over: bool,
     /// The family's working folder, on this machine.
     work: PathBuf,
+    /// Whether it is known to have a Runner's workspace and memory.
+    has_folder: bool,
+    workspace: Option<Arc<Workspace>>,
+    serving: Option<Arc<provisions::Serving>>,
+    /// For the Gateway's clones and keys.
+    scratch: PathBuf,
     /// Held while a Sandbox has that folder.
     folder_turn: Arc<Mutex<()>>,
     /// Shared with its siblings.
@@ -130,8 +139,7 @@ impl<'a> Driver<'a> {
         let HeldRun { ledger, guardian } = held;
         let Setup { policy, operator, catalog, .. } = setup;
         let secrets = Secrets::new(policy.secrets.clone(), home.config_folder().into());
-        let mut hidden = confinement::hidden(home, ledger.store().file());
-        hidden.extend(secrets.files());
+        let mut hidden = confinement::hidden(home, policy, ledger.store().file());
         hidden.extend(setup.hidden.iter().flat_map(std::path::absolute));
         let (work, revocations) =
             (home.work_folder(ledger.run().start().origin()), Revocations::new(home));
@@ -146,6 +154,10 @@ impl<'a> Driver<'a> {
             session: None,
             gateway: None,
             is_taken_over: false,
+            has_folder: false,
+            workspace: workspace::of(ledger.run(), &work),
+            serving: None,
+            scratch: work.with_file_name(crate::home::SCRATCH),
             children: Default::default(),
             folder_turn: Arc::default(),
             in_use: InUse::default(),
@@ -184,6 +196,11 @@ impl<'a> Driver<'a> {
             self.tell(Notice::Advanced);
             self.show_agent();
             let made = match self.next()? {
+                Move::Ask | Move::Dispatch(_) | Move::Attend | Move::StartItem(_)
+                    if self.needs_folder() =>
+                {
+                    self.set_up_folder()
+                }
                 Move::Record(event @ Event::Interrupted { .. }) => self.ledger.note(event),
                 Move::Record(event) => unless_moot(self.ledger.record(&event)),
                 Move::Ask => self.ask(),
@@ -191,7 +208,12 @@ impl<'a> Driver<'a> {
                 Move::Dispatch(order) => self.dispatch(&order.clone()),
                 Move::Attend => self.attend(),
                 Move::StartItem(due) => self.start_item(due.item, due.run.map(String::from)),
-                Move::Follow => self.follow_children(),
+                Move::Follow => {
+                    self.follow_children().and_then(|()| match self.run().has_active_children() {
+                        true => Ok(()),
+                        false => self.keep_files().map(|refusal| self.warn(refusal)),
+                    })
+                }
                 Move::CloseChildren => self.runs.account_for_children(&mut self.ledger),
                 Move::Pause(left) => self.pause(left),
                 Move::Wait => {

@@ -93,6 +93,9 @@ impl Follower {
             .filter_map(|capability| {
                 capability.as_str().strip_prefix("gateway:")?.split('.').next()
             })
+            .chain(
+                self.runner().and_then(|bundle| Some(&*bundle.runner.workspace.as_ref()?.system)),
+            )
             .collect();
         let Some(catalog) = catalog.filter(|folder| !scopes.is_empty() && folder.is_dir()) else {
             return Ok(None);
@@ -126,6 +129,6 @@ fn unconfined_task(record: &Record, confinement: &Confinement) -> Option<String>
 }
 
 pub fn sandbox_limits(profile: &SandboxProfile) -> Limits {
-    let SandboxProfile { processes, memory_bytes, disk_bytes, output_bytes, .. } = *profile;
-    Limits { processes, memory_bytes, disk_bytes, output_bytes }
+    let SandboxProfile { processes, memory_bytes, disk_bytes, output_bytes, cpus, .. } = *profile;
+    Limits { processes, memory_bytes, disk_bytes, output_bytes, cpus }
 }

@@ -5,13 +5,17 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use runbooks_catalog::{Client, Location, Options};
+use runbooks_gateway::Workspace;
 use runbooks_record::policy::Policy;
 use runbooks_record::signature::AllowedSigners;
 use runbooks_record::{Code, limits, text};
+use runbooks_sandbox::remove_all;
 use runbooks_store::{Error, Lease, create_private};
 use runbooks_supervisor::Run;
 
 use crate::Environment;
+
+pub(crate) const SCRATCH: &str = "scratch";
 
 #[derive(Clone, Debug)]
 pub struct Home {
@@ -59,7 +63,7 @@ impl Home {
         turn.lock().map_err(Error::file("lock", &nodes))?;
         for other in nodes.read_dir().into_iter().flatten().flatten() {
             if File::open(other.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
-                let _ = std::fs::remove_dir_all(other.path());
+                let _ = remove_all(&other.path());
             }
         }
         self.runs = nodes.join(node);
@@ -121,6 +125,11 @@ impl Home {
         self.state.join("variables.key")
     }
 
+    /// For the clones and keys of a Gateway that belongs to no run.
+    pub fn scratch_folder(&self) -> PathBuf {
+        self.state.join(SCRATCH)
+    }
+
     pub fn run_folder(&self, run: &str) -> PathBuf {
         self.runs.join(run)
     }
@@ -130,6 +139,7 @@ impl Home {
         let folder = self.run_folder(run);
         let _ = std::fs::remove_file(folder.join(Lease::FILE));
         let _ = std::fs::remove_dir_all(folder.join("files"));
+        let _ = std::fs::remove_dir_all(folder.join(SCRATCH));
         let _ = std::fs::remove_dir(folder.join("work"));
         let _ = std::fs::remove_dir(folder);
     }
@@ -140,6 +150,9 @@ impl Home {
         if start.parent.is_some() {
             let _ = std::fs::remove_dir(self.work_folder(start.origin()).join(&start.run));
         } else if run.undone_by().is_none() {
+            if run.undoable().is_empty() {
+                Workspace::remove(&self.work_folder(start.origin()));
+            }
             self.clear_run(start.origin());
         }
         if start.origin.is_some() {

@@ -12,6 +12,8 @@ mod folder;
 mod follower;
 mod groups;
 mod home;
+mod kept;
+mod links;
 mod mask;
 mod model;
 mod operator_command;
@@ -28,16 +30,19 @@ mod target;
 mod timeline;
 mod variables;
 mod withheld;
+mod workspace;
 
 pub use account::Account;
+pub use confinement::{hidden, ssh_keys};
 pub use desk::{Desk, Inbox, Stream, opening, task_text};
 pub use driver::{
     Agent, AgentProcess, Doing, Given, Harness, HeldRun, ItemNews, Nobody, Notice, Operator,
-    RunbookCall, Setup,
+    Provisions, RunbookCall, Setup,
 };
 pub use environment::Environment;
 pub use follower::{Adapter, Follower, sandbox_limits};
 pub use home::Home;
+pub use kept::write as write_kept;
 pub use model::model_of_variables;
 pub use programs::lacking;
 pub use revocation::{Grounds, Scopes, offer};

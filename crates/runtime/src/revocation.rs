@@ -90,6 +90,11 @@ impl Revocations {
         Ok(watch.upheld.insert(grounds).clone())
     }
 
+    /// Whether they were found in order, and nothing has changed since.
+    pub(crate) fn are_upheld(&self) -> bool {
+        self.watch().upheld.as_ref().is_some_and(|grounds| grounds.are_current())
+    }
+
     /// An agent that has lost a right has not done its task, whatever it says.
     pub(crate) fn lost(&self, run: &Run) -> Option<String> {
         self.rights(run).err().filter(|why| why.code() == Code::Revoked).map(|why| why.with_fix())

@@ -120,7 +120,13 @@ impl Timeline {
             Event::Aborted { by, reason } => {
                 Line::Said(format!("**Aborted** by {}{}", code(by), because(reason)))
             }
-            Event::Started(_)
+            Event::FolderSetUp { commit: Some(commit), .. } => {
+                Line::Said(format!("Checked out {}", code(commit)))
+            }
+            Event::FolderSetUp { .. }
+            | Event::FilesKept { .. }
+            | Event::Downloaded { .. }
+            | Event::Started(_)
             | Event::GateOpened { .. }
             | Event::HandedOver
             | Event::CallEnded { .. }

@@ -1,5 +1,6 @@
 //! The supervisor's view of a running Sandbox.
 
+use std::net::TcpListener;
 use std::time::Duration;
 
 use crate::guardian::process::Heard;
@@ -11,12 +12,19 @@ pub struct Contained {
     running: Heard,
     limits: Limits,
     printed: u64,
+    /// On the Sandbox's own loopback, if it was given a port.
+    pub listener: Option<TcpListener>,
 }
 
 impl Contained {
     #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
-    pub(crate) fn new(keeper: Guardian, running: Heard, limits: Limits) -> Self {
-        Self { keeper, running, limits, printed: 0 }
+    pub(crate) fn new(
+        keeper: Guardian,
+        running: Heard,
+        limits: Limits,
+        listener: Option<TcpListener>,
+    ) -> Self {
+        Self { keeper, running, limits, printed: 0, listener }
     }
 }
 

@@ -38,22 +38,24 @@ mod serve;
 mod stdio;
 mod step;
 mod tree;
+mod untrusted;
 mod wire;
 
 pub use account::account_name;
 pub use clock::{Uptime, uptime};
-pub use confine::probe;
+pub use confine::{hiding, probe};
 pub use contained::Contained;
 pub use enforcement::{Enforcement, Shortfall};
 pub use guardian::Guardian;
 pub use guardian::process::{Process, Progress, Running};
-pub use isolate::self_test;
+pub use isolate::{controllers, self_test, stand_in};
 pub use loader::loader;
 pub use nohup::ignores_hang_up;
 pub use programs::{Program, Programs, Role};
 pub use random::random_word;
-pub use sandbox::{Limits, Mechanism, Mount, Sandbox, inside};
+pub use sandbox::{InPlace, Limits, Mechanism, Mount, Sandbox, inside};
 pub use step::{Confinement, Ended, Ending, Exit, Files, Launch, Refused};
+pub use untrusted::{FileKind, Seen, Untrusted, remove_all};
 
 /// If this process was started as a guardian or as part of a Sandbox, serves and exits. Call it
 /// first thing in `main`.
@@ -61,6 +63,7 @@ pub fn serve_if_guardian() {
     if env::args_os().eq([serve::NAME]) {
         std::process::exit(i32::from(serve::run().is_err()));
     }
+    confine::serve_if_asked();
     isolate::serve_if_asked();
     guardian::CAN_SERVE.store(true, Ordering::Relaxed);
 }

@@ -27,6 +27,8 @@ pub struct Limits {
     /// The work folder, the home, `/tmp` and `/dev/shm`.
     pub disk_bytes: u64,
     pub output_bytes: u64,
+    /// Only a cgroup can hold it to this, and going past it only slows it.
+    pub cpus: u32,
 }
 
 /// A file or folder of the host's, seen read-only. Under root it must be readable by anyone.
@@ -36,6 +38,15 @@ pub struct Mount {
     pub host: PathBuf,
     #[serde(with = "crate::paths")]
     pub inside: PathBuf,
+}
+
+/// A folder in the work folder that is too large to copy, and so is mounted as it is. It may gain as
+/// much as the disk limit. Its files must belong to any [`stand_in`](crate::stand_in).
+#[derive(Clone, Copy, Debug)]
+pub struct InPlace<'a> {
+    pub name: &'a str,
+    /// The sum of [`Seen::room`](crate::Seen::room) before any Sandbox had it.
+    pub room: u64,
 }
 
 /// A program to run with no network, no privilege, and only the files that it is shown.
@@ -54,8 +65,11 @@ pub struct Sandbox<'a> {
     pub stdin: &'a [u8],
     pub timeout: Duration,
     /// Copied to [`inside::WORK`] at the start. What changed there is copied back at the end, as
-    /// folders and regular files only. In between, neither side sees what the other writes.
+    /// folders, regular files and links. In between, neither side sees what the other writes.
     pub work: &'a Path,
+    pub in_place: Option<InPlace<'a>>,
+    /// It is listened on, inside, for [`Contained::listener`](crate::Contained::listener) to be served from outside.
+    pub port: Option<u16>,
     /// Seen live and read-only at [`inside::GATEWAY`]. Under root the program is another user, so
     /// give the folder mode 0755, its socket 0666 and its files 0644, inside a private parent.
     pub gateway: Option<&'a Path>,

@@ -7,6 +7,7 @@
 
 #[macro_use]
 mod database;
+mod files;
 
 mod alerts;
 mod background;

@@ -269,6 +269,13 @@ impl Store {
         }
     }
 
+    /// The successful run of a Runner that started last.
+    pub fn latest_successful(&self, name: &str) -> Result<Option<String>, Error> {
+        let query = "SELECT id FROM runs WHERE name = $1 AND outcome = 'success' AND origin IS NULL
+            ORDER BY started_at DESC LIMIT 1";
+        self.database.row(query, cells![name])
+    }
+
     /// The latest few runs of `name` that changed after this time, children apart.
     pub fn changed_since(&self, name: &str, since: Timestamp) -> Result<Vec<String>, Error> {
         let query = "SELECT id FROM runs WHERE name = $1 AND changed_at > $2 AND parent IS NULL ORDER BY started_at DESC LIMIT 50";

@@ -1,9 +1,7 @@
 //! The Runners that people have stopped.
 
-use crate::database::Columns;
 use jiff::Timestamp;
-use runbooks_record::Code;
-use runbooks_record::password;
+use runbooks_record::{Code, password};
 use runbooks_supervisor::Event;
 use serde::{Deserialize, Serialize};
 

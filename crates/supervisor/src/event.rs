@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use runbooks_record::tools::Download;
 use runbooks_record::{Amendments, Assessment, Digest, keywords};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AttemptId, CallOutcome, Change, Decision, Edition, Kept, Member, Observation, Proposal,
-    Reported, Snapshot, Standing, Start, Usage,
+    AttemptId, CallOutcome, Change, Decision, Edition, Kept, KeptFile, Member, Observation,
+    Proposal, Reported, Snapshot, Standing, Start, Usage,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -94,6 +95,20 @@ pub enum Event {
     },
     /// The Gateway passed on one answer from the model.
     ModelUsed(Usage),
+    /// A Runner's work folder has its workspace and its memory, for the first time or on another node.
+    FolderSetUp {
+        commit: Option<String>,
+        memory_from: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        warning: Option<String>,
+    },
+    /// All the files that are kept with the run now. Like the next, it may follow the run's end.
+    FilesKept {
+        files: Vec<KeptFile>,
+    },
+    Downloaded {
+        downloads: Vec<Download>,
+    },
     /// A child begins on this item of the list, or goes on with it. A new one commits with this entry.
     ItemStarted {
         item: usize,

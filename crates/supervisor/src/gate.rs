@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use runbooks_record::policy::Strength;
+use runbooks_record::tools::Changes;
 use runbooks_record::{Digest, Risk, ValueSpec, text};
 use serde::{Deserialize, Serialize};
 
@@ -62,9 +63,16 @@ pub struct Snapshot {
     /// What analysis could not vouch for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// What `propose` would push.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changes: Option<Box<Changes>>,
 }
 
 impl Snapshot {
+    pub(crate) fn tree(&self) -> Option<&str> {
+        self.changes.as_ref().map(|changes| &*changes.tree)
+    }
+
     /// How `now` differs. With `whole` false, files that `now` does not list are not compared.
     pub(crate) fn difference(&self, now: &Snapshot, whole: bool) -> Option<String> {
         let target = self.target.keys().chain(now.target.keys());
@@ -72,6 +80,9 @@ impl Snapshot {
             target.into_iter().find(|key| self.target.get(*key) != now.target.get(*key))
         {
             return Some(format!("the target's {key} changed"));
+        }
+        if self.tree() != now.tree() {
+            return Some("the workspace is no longer as its diff showed".into());
         }
         let files = now.files.keys().chain(self.files.keys().take_while(|_| whole));
         let changed =

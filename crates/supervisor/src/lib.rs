@@ -16,6 +16,7 @@ mod description;
 mod edition;
 mod event;
 mod family;
+mod folder;
 mod gate;
 mod mode;
 mod observation;
@@ -43,6 +44,7 @@ pub use family::{
     Change, Frozen, GateSet, ItemState, Made, Member, OfItem, Parent, Piece, PieceKind, Standing,
     Stays, Write,
 };
+pub use folder::{KeptFile, WorkFolder};
 pub use gate::{Evidence, Gate, Question, Sent, Snapshot};
 pub use mode::{Mode, Owner, Proposer, RunsIn};
 pub use observation::{Exit, Kept, Mishap, Observation, Output, Reading};

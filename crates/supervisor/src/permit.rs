@@ -9,7 +9,7 @@ use runbooks_record::{Capability, Runbook, Step, Template, limits};
 use serde::{Deserialize, Serialize};
 
 use crate::values::Values;
-use crate::{Call, Command, Proposal, Start};
+use crate::{Call, Command, Proposal, Snapshot, Start};
 
 /// One dispatch: an attempt of a step, and which of its items.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +35,8 @@ pub struct Order {
     pub(crate) checks: Checks,
     pub(crate) runbook: Arc<Runbook>,
     pub(crate) index: usize,
+    /// The changes that its dispatch was judged with, if it proposes any.
+    pub(crate) tree: Option<String>,
 }
 
 /// The parts of `expect` that look at the output, with their values filled in.
@@ -89,6 +91,7 @@ impl Order {
             checks: Checks::default(),
             runbook: runbook.clone(),
             index,
+            tree: None,
         }
     }
 
@@ -135,6 +138,10 @@ impl ToolPermit for Permit {
     fn spend_on(self, tool: &str, _: &str) -> bool {
         matches!(&self.0.call.command, Command::Tool { name, .. } if name.to_string() == tool)
     }
+
+    fn tree(&self) -> Option<&str> {
+        self.0.tree.as_deref()
+    }
 }
 
 /// An agent's call that the supervisor has permitted. Making the call spends it.
@@ -142,11 +149,13 @@ impl ToolPermit for Permit {
 pub struct CallPermit {
     id: String,
     needs: BTreeSet<Capability>,
+    tree: Option<String>,
 }
 
 impl CallPermit {
-    pub(crate) fn of(call: &Proposal) -> Self {
-        Self { id: call.id.clone(), needs: call.assessment.capabilities.clone() }
+    pub(crate) fn of(call: &Proposal, snapshot: Option<&Snapshot>) -> Self {
+        let tree = snapshot.and_then(Snapshot::tree).map(String::from);
+        Self { id: call.id.clone(), needs: call.assessment.capabilities.clone(), tree }
     }
 
     pub fn id(&self) -> &str {
@@ -157,6 +166,10 @@ impl CallPermit {
 impl ToolPermit for CallPermit {
     fn spend_on(self, _: &str, scope: &str) -> bool {
         self.needs.iter().any(|need| need.as_str() == scope)
+    }
+
+    fn tree(&self) -> Option<&str> {
+        self.tree.as_deref()
     }
 }
 

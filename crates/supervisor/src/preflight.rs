@@ -242,6 +242,11 @@ fn allowlist(request: &Request<'_>, obstacles: &mut Vec<Problem>) -> Allowlist {
     for (system, _, capability) in request.environment.system_secrets() {
         needed_by.entry(capability).or_insert_with(|| format!("the system `{}`", system.name));
     }
+    if let Some(right) =
+        request.runner.as_ref().and_then(|it| it.workspace_right(request.record.runbook()))
+    {
+        needed_by.entry(right).or_insert_with(|| "its workspace".into());
+    }
     for (capability, whom) in needed_by {
         let needs = format!("{whom} needs `{capability}`");
         obstacles.push(match allowlist.judge(&capability) {

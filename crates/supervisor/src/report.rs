@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use crate::{
     CallOutcome, Caller, Confinement, Description, Exit, Gate, ItemState, Observation, State,
-    Stays, Usage, Work,
+    Stays, Usage, Work, WorkFolder,
 };
 
 /// The end of a failed attempt's output is kept in the report; the journal has the rest.
@@ -111,6 +111,8 @@ pub struct Report {
     pub calls: Vec<CallReport>,
     /// What a contained agent has spent on its model.
     pub usage: Option<Usage>,
+    #[serde(flatten)]
+    pub folder: WorkFolder,
     pub approvals: Vec<ApprovalReport>,
     pub resolutions: Vec<ResolutionReport>,
     pub warnings: Vec<String>,
@@ -167,6 +169,7 @@ impl Report {
             undo: None,
             calls: Vec::new(),
             usage: None,
+            folder: WorkFolder::default(),
             approvals: Vec::new(),
             resolutions: Vec::new(),
             warnings: Vec::new(),

@@ -10,6 +10,7 @@ mod deciding;
 mod describe;
 mod dispatch;
 mod doubt;
+mod folder;
 mod nesting;
 mod next;
 mod pieces;
@@ -33,7 +34,7 @@ use crate::report::{ApprovalReport, CallReport, ResolutionReport, StepOutcome, S
 use crate::values::{Captures, Values};
 use crate::{
     Applied, CallOutcome, Cause, Change, Deadline, Edition, Event, Gate, Moment, Order, Piece,
-    Proposer, Question, Refusal, Sent, Snapshot, Start, Usage, Work,
+    Proposer, Question, Refusal, Sent, Snapshot, Start, Usage, Work, WorkFolder,
 };
 
 /// What is due, as far as the journal tells. [`Run::next`] says what to do about it.
@@ -98,6 +99,7 @@ pub struct Run {
     /// Calls made in each scope that limits them.
     scope_calls: HashMap<Capability, u32>,
     usage: Usage,
+    folder: WorkFolder,
     /// How long agents have been at work.
     agent_time: Duration,
     steps: Vec<StepReport>,
@@ -313,6 +315,7 @@ impl Run {
             resumed_by: None,
             scope_calls: HashMap::new(),
             usage: Usage::default(),
+            folder: WorkFolder::default(),
             agent_time: Duration::ZERO,
             steps: Vec::new(),
             approvals: Vec::new(),
@@ -336,6 +339,9 @@ impl Run {
     pub fn apply(&mut self, now: Moment, event: &Event) -> Result<Applied, Refusal> {
         match event {
             Event::Said { .. } => return Ok(Applied::Noted),
+            Event::FolderSetUp { .. } | Event::FilesKept { .. } | Event::Downloaded { .. } => {
+                return self.note_folder(event).map(|()| Applied::Noted);
+            }
             Event::Decided(_) if self.last_doubt.is_some() => {}
             Event::Aborted { .. } if self.owes_undo() => {}
             Event::ItemReported { .. } | Event::UndoStarted { .. } => {}
@@ -400,6 +406,9 @@ impl Run {
             Event::Upgraded { edition, amendments } => self.upgrade(*edition, amendments)?,
             Event::Started(_)
             | Event::Said { .. }
+            | Event::FolderSetUp { .. }
+            | Event::FilesKept { .. }
+            | Event::Downloaded { .. }
             | Event::Dispatched { .. }
             | Event::Proposed { .. }
             | Event::ItemStarted { .. }

@@ -1,11 +1,9 @@
 //! `supervise --contain`: the operator's own agent, in a Sandbox for a whole run.
 
-use runbooks_runtime::Given;
-
 use runbooks_guest::protocol::{Assignment, ListedTool, RUN_COMMAND, Worker};
 use runbooks_record::Problem;
 use runbooks_record::runner::SandboxProfile;
-use runbooks_runtime::{AgentProcess, Environment, Harness};
+use runbooks_runtime::{AgentProcess, Environment, Given, Harness};
 use runbooks_supervisor::{Finish, Run};
 use serde_json::json;
 
@@ -36,8 +34,8 @@ impl Harness for Client {
         self.agent.program()
     }
 
-    fn start(&self, run: &Run, given: Given<'_>) -> Result<Box<dyn AgentProcess>, String> {
-        let Given { desk, gateway, model, .. } = given;
+    fn start(&self, run: &Run, given: Given) -> Result<Box<dyn AgentProcess>, String> {
+        let Given { desk, gateway, model, provisions } = given;
         let opening = runbooks_runtime::opening(run.start()).map_err(|why| why.to_string())?.text;
         let mut tools = door::listed_tools(&gateway);
         tools.push(ListedTool {
@@ -69,6 +67,7 @@ impl Harness for Client {
             skills: &[],
             mounts: &self.files.mounts,
             work: work.path(),
+            provisions: &provisions,
         };
         let behind = Behind { desk, gateway, model, assignment };
         let cell =

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use runbooks_catalog::registry::{Content, Kind};
 use runbooks_record::runner::{ReviewStatus, SandboxProfile};
-use runbooks_record::{Period, Risk};
+use runbooks_record::{Money, Period, Risk};
 use serde_json::Value;
 
 use super::change::{Change, items, only_in, texts};
@@ -72,17 +72,23 @@ fn runner(old: &Value, new: &Value, found: &mut Concerns<'_>) {
         if new["prompt"].is_null() && new["runbook"].is_null() { "description" } else { "prompt" };
     for (topic, keys) in [
         (Topic::Scope, &STARTING[..]),
-        (Topic::Sandbox, &["sandboxProfile", "harness"]),
-        (Topic::Instructions, &[task, "skills", "model"]),
+        (Topic::Sandbox, &["sandboxProfile", "harness", "workspace", "keep"]),
+        (Topic::Instructions, &[task, "skills", "model", "memory"]),
     ] {
         let changed = Vec::from_iter(keys.iter().filter(|key| differs(key)));
         if !changed.is_empty() {
             found.raise(topic, format!("it has a different {}", quote_all(&changed)));
         }
     }
-    for key in
-        ["budget/turns", "budget/tokens", "budget/tokensPerDay", "budget/duration", "concurrency"]
-    {
+    for key in [
+        "budget/turns",
+        "budget/tokens",
+        "budget/tokensPerDay",
+        "budget/cost",
+        "budget/costPerDay",
+        "budget/duration",
+        "concurrency",
+    ] {
         let [before, after] = [old, new].map(|runner| runner.pointer(&format!("/{key}")));
         let is_within = amount(before).zip(amount(after)).is_some_and(|(was, is)| is <= was);
         if before != after && !is_within {
@@ -105,7 +111,11 @@ fn trigger(old: &Value, new: &Value, found: &mut Concerns<'_>) {
 
 fn amount(value: Option<&Value>) -> Option<u128> {
     let length = || Some(value?.as_str()?.parse::<Period>().ok()?.length().as_millis());
-    value?.as_u64().map(u128::from).or_else(length)
+    // Counts are on the same scale as money, so that 2 compares with 2.5.
+    let number =
+        value?.as_str().map_or_else(|| value.map(Value::to_string), |text| Some(text.into()))?;
+    let whole = value?.as_u64().map(|count| u128::from(count) * 1_000_000_000);
+    whole.or_else(|| Some(number.parse::<Money>().ok()?.0.into())).or_else(length)
 }
 
 fn system(old: &Value, new: &Value, found: &mut Concerns<'_>) {
@@ -141,7 +151,7 @@ fn system(old: &Value, new: &Value, found: &mut Concerns<'_>) {
     if !changed.is_empty() {
         found.raise(Topic::Tool, format!("its server's source differs in {}", quote_all(&changed)));
     }
-    for key in ["mcp", "http", "git", "runbooks"] {
+    for key in ["mcp", "http", "git", "packages", "runbooks"] {
         for change in Change::below(&[key], old.get(key), new.get(key)) {
             let (topic, how) = match (&change.keys()[..], &change.before, &change.after) {
                 // An operation is reached only through a scope, which is judged above.
@@ -167,6 +177,7 @@ fn sandbox(old: Option<&Thing>, new: &Thing, found: &mut Concerns<'_>) {
         };
         [
             ("processes", u64::from(profile.processes)),
+            ("cpus", u64::from(profile.cpus)),
             ("memory", profile.memory_bytes),
             ("disk", profile.disk_bytes),
             ("output", profile.output_bytes),

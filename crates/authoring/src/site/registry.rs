@@ -141,15 +141,18 @@ fn budget(declared: &Declared) -> Vec<String> {
         budget.turns.map(|turns| format!("{turns} turns")),
         budget.tokens.map(|tokens| format!("{tokens} tokens")),
         budget.tokens_per_day.map(|tokens| format!("{tokens} tokens a day")),
+        budget.cost.map(|cost| format!("{cost} in cost")),
+        budget.cost_per_day.map(|cost| format!("{cost} in cost a day")),
         budget.duration.as_ref().map(ToString::to_string),
     ];
     limits.into_iter().flatten().collect()
 }
 
-fn limits(profile: &SandboxProfile) -> [(&'static str, String); 6] {
+fn limits(profile: &SandboxProfile) -> [(&'static str, String); 7] {
     [
         ("Network", "None but the Gateway".into()),
         ("Processes", profile.processes.to_string()),
+        ("CPUs", profile.cpus.to_string()),
         ("Memory", size_in_words(profile.memory_bytes)),
         ("Disk", size_in_words(profile.disk_bytes)),
         ("Output", size_in_words(profile.output_bytes)),

@@ -1,6 +1,5 @@
 //! A Runner, held against the skills, tools, runbook and sandbox that it names.
 
-use crate::reviews;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -9,14 +8,14 @@ use runbooks_record::document::{self, Node, Reader};
 use runbooks_record::runner::{
     ReviewStatus, Runner, SandboxProfile, Skill, content_digest, scope_of,
 };
-use runbooks_record::tools::System;
+use runbooks_record::tools::PROPOSE;
 use runbooks_record::{Capability, Digest, Problem, Risk};
 use serde_json::json;
 
 use super::item::{highest, risk_of};
 use super::{Content, Item, Kind, Registry, Sound, steps};
 use crate::registry::{Declared, UNDEFINED_SANDBOX, UNDEFINED_TOOL};
-use crate::{Entry, Stamps, files};
+use crate::{Entry, Stamps, files, reviews};
 
 pub(super) fn examine(registry: &mut Registry<'_>, item: &mut Item) -> Result<(), Problem> {
     let mut remarks = Vec::new();
@@ -65,6 +64,7 @@ impl<'a> Search<'a, '_> {
         let tools = runner.allowed_tools.iter();
         let risks = tools.filter_map(|tool| Some((tool.clone(), self.tool(tool)?))).collect();
         let sandbox = self.sandbox();
+        self.workspace();
         self.check_writes(&risks, review_command);
         let entry = self.runbook(highest(runner, &risks)).filter(|_| !self.reader.has_errors())?;
 
@@ -76,10 +76,7 @@ impl<'a> Search<'a, '_> {
             "runbook": runner.runbook.as_ref().map(|_| entry.record.hash()),
             "parts": parts,
         }));
-        let systems = self.needs.iter().filter_map(|need| match &need.sound.as_ref()?.content {
-            Content::System(system, _) => Some(System::clone(system)),
-            _ => None,
-        });
+        let systems = self.needs.iter().filter_map(|need| need.system().cloned());
         let (runner, systems) = (runner.clone(), systems.collect());
         let description = runner.description.clone();
         let warnings = std::mem::take(&mut self.warnings);
@@ -138,7 +135,7 @@ impl<'a> Search<'a, '_> {
                 self.registry.meant(Kind::Tool, name, fix)
             }
             Some(item) => {
-                let Content::System(system, _) = &item.sound.as_ref()?.content else { return None };
+                let system = item.system()?;
                 if let Some(defined) = system.scopes.get(scope) {
                     return Some(defined.risk);
                 }
@@ -149,6 +146,62 @@ impl<'a> Search<'a, '_> {
         let message = format!("`{tool}` is not defined here, so this Runner cannot run");
         self.reader.warning(UNDEFINED_TOOL, node, message, fix);
         None
+    }
+
+    /// It is a `git` system, and the only one that may be proposed to.
+    fn workspace(&mut self) {
+        let (workspace, node) = (
+            self.runner.workspace.as_ref().map(|it| &it.system),
+            self.root.at("workspace").at("system"),
+        );
+        if let Some(name) = workspace {
+            let fix = format!(
+                r#"write tools/{name}.json, with `"git": {{"repository": URL}}` and a scope"#
+            );
+            match self.need(Kind::Tool, name, node).as_deref().map(Item::system) {
+                None => self.reader.warning(
+                    UNDEFINED_TOOL,
+                    node,
+                    format!("`{name}` is not defined here, so this Runner cannot run"),
+                    self.registry.meant(Kind::Tool, name, fix),
+                ),
+                Some(Some(system)) if system.git().is_none() || system.scopes.is_empty() => {
+                    self.reader.error(
+                        "invalid-value",
+                        node,
+                        format!("`{name}` is not a `git` system with a scope"),
+                        fix,
+                    )
+                }
+                Some(_) => {}
+            }
+        }
+        for tool in &self.runner.allowed_tools {
+            let Some((name, scope)) =
+                scope_of(tool).filter(|(name, _)| workspace.is_none_or(|it| it != name))
+            else {
+                continue;
+            };
+            let mut systems = self
+                .needs
+                .iter()
+                .filter_map(|need| need.system())
+                .filter(|it| it.name == name && it.git().is_some());
+            if systems.any(|system| system.scope_of(PROPOSE).is_some_and(|(it, _)| it == scope))
+                && !self.root.get("workspace").is_some_and(|_| workspace.is_none())
+            {
+                let message = format!(
+                    "`{tool}` proposes a workspace's changes, and this Runner has no workspace of `{name}`"
+                );
+                let fix = format!(r#"write `"workspace": {{"system": "{name}"}}`"#);
+                self.reader.error(
+                    "beyond-bounds",
+                    self.written("allowedTools", tool.as_str()),
+                    message,
+                    fix,
+                );
+            }
+        }
     }
 
     fn sandbox(&mut self) -> Option<SandboxProfile> {

@@ -7,7 +7,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use runbooks_record::runner::{
-    Bundle, Declaration, Governance, Guide, Runner, SandboxProfile, Skill, presumed_risk, scope_of,
+    Bundle, Declaration, Governance, Guide, Runner, SandboxProfile, Skill, Workspace,
+    presumed_risk, scope_of,
 };
 use runbooks_record::tools::System;
 use runbooks_record::{Capability, Checked, Code, Digest, Finding, Problem, Risk, text};
@@ -100,6 +101,14 @@ impl Item {
         self.sound.as_ref().map(|sound| sound.hash)
     }
 
+    pub(super) fn system(&self) -> Option<&System> {
+        if let Content::System(system, _) = &self.sound.as_ref()?.content {
+            Some(system)
+        } else {
+            None
+        }
+    }
+
     pub fn is_valid(&self) -> bool {
         self.problems().all(|(finding, _)| !finding.is_error())
     }
@@ -175,9 +184,13 @@ impl Declared {
         highest(&self.runner, &self.risks).max(self.entry.record.risk())
     }
 
-    /// What its steps declare, and the secrets of the systems that they reach.
+    /// What its steps and its workspace need, and the secrets of the systems that they reach.
     pub(super) fn needs(&self) -> BTreeSet<Capability> {
-        let declared = &self.entry.record.runbook().capabilities;
+        let mut declared = self.entry.record.runbook().capabilities.clone();
+        let checked_out = self.systems.iter().find(|system| {
+            self.runner.workspace.as_ref().is_some_and(|it| it.system == system.name)
+        });
+        declared.extend(checked_out.and_then(|system| Workspace::right(system, declared.iter())));
         let is_reached = |system: &&System| {
             declared.iter().filter_map(scope_of).any(|(name, _)| name == system.name)
         };

@@ -11,15 +11,15 @@ use crate::fault::Fault;
 
 const LONGEST_REASON: usize = 4096;
 
-/// The one variable part of the path.
-pub(super) struct Named(pub(super) String);
+/// The variable part of the path.
+pub(super) struct Named<T = String>(pub(super) T);
 
 pub(super) struct Asked<T>(pub(super) T);
 
 /// JSON, whatever its content type says. An empty body is `{}`.
 pub(super) struct Sent<T>(pub(super) T);
 
-impl<S: Send + Sync> FromRequestParts<S> for Named {
+impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Named<T> {
     type Rejection = Fault;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Fault> {

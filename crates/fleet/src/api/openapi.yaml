@@ -227,6 +227,19 @@ paths:
                   next: *seq
         default: *fault
 
+  /runs/{run}/files/{path}:
+    parameters:
+      - {name: run, in: path, required: true, schema: {type: string}}
+      - {name: path, in: path, required: true, schema: {type: string}, description: One of the report's `files`.}
+    get:
+      operationId: getFile
+      summary: A file that a Runner's run has kept, or one of its memory.
+      responses:
+        '200':
+          description: Its content.
+          content: {application/octet-stream: {}}
+        default: *fault
+
   /runs/{run}/events:
     parameters: *run
     get:
@@ -326,7 +339,7 @@ paths:
     parameters: *runner
     post:
       operationId: stopRunner
-      summary: Abort its runs, which ends their tokens, and refuse new ones. Needs `operate`.
+      summary: Abort its runs, which ends their tokens, and refuse new ones. The name `*` stops every Runner and trigger. Needs `operate`.
       requestBody: *why
       responses:
         '200':
@@ -340,7 +353,7 @@ paths:
     parameters: *runner
     post:
       operationId: startRunner
-      summary: Let a stopped Runner run again. Needs `operate`.
+      summary: Let a stopped Runner run again. The name `*` lifts a stop of all. Needs `operate`.
       responses:
         '200':
           description: It is not stopped now.
@@ -482,7 +495,13 @@ components:
         undoes: *maybe-text
         undone_by: *maybe-text
         undo: {type: [object, 'null'], description: The report of the run that undoes it.}
-        usage: {type: [object, 'null']}
+        usage: {type: [object, 'null'], description: 'Turns, tokens and, if its model has a price, `cost`.'}
+        owner: {type: [string, 'null'], description: Who its cost is counted for.}
+        commit: {type: [string, 'null'], description: What its workspace is a checkout of.}
+        memory_from: {type: [string, 'null'], description: The run whose memory it was given.}
+        files: {type: array, items: {type: object, properties: {path: *text, bytes: *count, hash: *digest}}}
+        downloads: *count
+        downloaded_bytes: *count
         approvals: &decided {type: array, items: {$ref: '#/components/schemas/Decided'}}
         resolutions: *decided
         warnings: *texts
@@ -547,6 +566,10 @@ components:
         target: &words {type: object, additionalProperties: *text}
         files: *words
         warnings: *texts
+        changes:
+          description: What `propose` would push.
+          type: object
+          properties: {base: *text, tree: *text, summary: *text, diff: *text, hazards: *texts, cautions: *texts}
         strength: {enum: [terminal, console, signed, presence], description: The least that an answer needs.}
         expires_at: *maybe-time
 
@@ -567,7 +590,7 @@ components:
           items:
             type: object
             required: [label, look, text]
-            properties: {label: *text, look: {enum: [plain, exact, output, stress, caution]}, text: *text}
+            properties: {label: *text, look: {enum: [plain, exact, output, diff, stress, caution]}, text: *text}
         answers:
           type: array
           items: {type: object, required: [answer, leads_to], properties: {answer: *text, leads_to: *text}}
@@ -639,12 +662,12 @@ components:
         next_fire_at: *maybe-time
         last_success_at: *maybe-time
         overdue: *flag
-        stopped: {type: [object, 'null'], properties: {by: *text, reason: *maybe-text, at: *time}}
+        stopped: {type: [object, 'null'], properties: {by: *text, reason: *maybe-text, at: *time, all: {type: boolean}}}
         problem: {type: [string, 'null'], description: Why it cannot run.}
         budget: *object
         tokens_by_day:
           type: array
-          items: {type: object, properties: {day: {type: string, format: date}, tokens: *count}}
+          items: {type: object, properties: {day: {type: string, format: date}, tokens: *count, cost: {type: [number, 'null']}}}
 
     Trigger:
       type: object

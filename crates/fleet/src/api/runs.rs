@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::State;
+use axum::response::Response;
 use jiff::Timestamp;
 use runbooks_record::Digest;
 use runbooks_store::{Error, Filter, Status, Store};
@@ -18,7 +19,7 @@ use super::input::{Asked, Limit, Named, Reason, Sent, Why, unreadable};
 use super::{Reply, Shared};
 use crate::fault::{Fault, blocking};
 use crate::people::Person;
-use crate::{Service, actions};
+use crate::{Service, actions, kept};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -104,6 +105,13 @@ pub(super) async fn gates(State(service): Shared, Asked(wanted): Asked<Wanted>) 
 
 pub(super) async fn report(State(service): Shared, Named(run): Named) -> Reply<Report> {
     blocking(&service, move |service| Ok(service.runs.report(&run)?)).await.map(Json)
+}
+
+pub(super) async fn file(
+    State(service): Shared,
+    Named((run, path)): Named<(String, String)>,
+) -> Result<Response, Fault> {
+    blocking(&service, move |service| kept::file(service, &run, &path)).await
 }
 
 #[derive(Deserialize)]

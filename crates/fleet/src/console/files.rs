@@ -25,6 +25,11 @@ pub(super) fn receipt(visit: &Visit<'_>) -> Reply {
     file(&format!("receipt-{run}.json"), "application/json", receipt.text()?)
 }
 
+pub(super) fn kept(visit: &Visit<'_>) -> Reply {
+    let (run, path) = visit.name.split_once('/').unwrap_or_default();
+    crate::kept::file(visit.service, run, path)
+}
+
 fn file(name: &str, kind: &str, text: String) -> Reply {
     let headers = [
         (header::CONTENT_TYPE, kind),

@@ -73,3 +73,13 @@ pub(super) fn subject(start: &Start) -> String {
         None => start.record.runbook().reference().to_string(),
     }
 }
+
+/// Of a diff.
+pub(super) fn kind_of_line(line: &str) -> &'static str {
+    match line.as_bytes() {
+        [b'+', ..] => "added",
+        [b'-', ..] => "removed",
+        [b'd', ..] => "file",
+        _ => "",
+    }
+}

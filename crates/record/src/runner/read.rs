@@ -2,16 +2,17 @@
 //!
 //! A part that cannot be read is reported and left empty, so that the rest is still checked.
 
-use crate::Money;
 use std::collections::BTreeSet;
 
-use super::{Budget, Governance, Pin, Runner, Schedule, Webhook, required, scope_of, slug};
+use super::{
+    Budget, Governance, Keep, Pin, Runner, Schedule, Webhook, Workspace, required, scope_of, slug,
+};
 use crate::alert::Selector;
 use crate::document::{Fields, Node, Reader};
 use crate::runner::TriggerKind;
-use crate::{Capability, Finding, Period, Problem, limits, record, template, text, value};
+use crate::{Capability, Finding, Money, Period, Problem, limits, record, template, text, value};
 
-const FIELDS: [&str; 22] = [
+const FIELDS: [&str; 25] = [
     "name",
     "description",
     "trigger",
@@ -32,11 +33,15 @@ const FIELDS: [&str; 22] = [
     "budget",
     "concurrency",
     "harness",
+    "workspace",
+    "keep",
+    "memory",
     "schema",
     "$schema",
 ];
 const MOST_SKILLS: usize = 32;
 const MOST_TOOLS: usize = 256;
+const MOST_PATTERNS: usize = 32;
 
 impl Runner {
     /// Checks all that one file can show. The result is sound only if `reader` has no errors.
@@ -76,6 +81,11 @@ impl Runner {
             concurrency: fields
                 .optional("concurrency", |reader, node| reader.number(node, 1..=10_000)),
             harness: fields.optional("harness", Reader::scalar).unwrap_or_default(),
+            workspace: fields.optional("workspace", Workspace::read),
+            keep: set(fields, "keep", MOST_PATTERNS, |r, node| {
+                r.parse(node, |typed| Keep::new(typed).map(|_| typed.to_owned()))
+            }),
+            memory: fields.flag("memory"),
         };
         trigger.inspect(|&trigger| settings_of(reader, root, trigger));
         Some(runner)

@@ -7,10 +7,11 @@ use super::required;
 use crate::document::{Node, Reader};
 use crate::{Period, Problem, text};
 
-const FIELDS: [&str; 9] = [
+const FIELDS: [&str; 10] = [
     "name",
     "description",
     "processes",
+    "cpus",
     "memory",
     "disk",
     "output",
@@ -28,6 +29,8 @@ const UNITS: [(&str, u64); 4] =
 pub struct SandboxProfile {
     pub name: String,
     pub processes: u32,
+    #[serde(default = "usual_cpus")]
+    pub cpus: u32,
     pub memory_bytes: u64,
     pub disk_bytes: u64,
     pub output_bytes: u64,
@@ -41,6 +44,7 @@ impl SandboxProfile {
         Self {
             name: Self::BUILT_IN.into(),
             processes: 512,
+            cpus: usual_cpus(),
             memory_bytes: 2 << 30,
             disk_bytes: 512 << 20,
             output_bytes: 64 << 20,
@@ -69,17 +73,23 @@ impl SandboxProfile {
         required(&mut fields, "name", &format!("\"{stem}\""), |r, node| name(r, node, stem));
         let base = Self::built_in();
         let processes = fields.optional("processes", |r, node| r.number(node, 1..=65_536));
+        let cpus = fields.optional("cpus", |r, node| r.number(node, 1..=1024));
         let lifetime = fields.optional("tokenLifetime", |r, node| r.parse(node, lifetime));
         let mut bytes = |key| fields.optional(key, |r, node| r.parse(node, size));
         Some(Self {
             name: stem.into(),
             processes: processes.unwrap_or(base.processes),
+            cpus: cpus.unwrap_or(base.cpus),
             memory_bytes: bytes("memory").unwrap_or(base.memory_bytes),
             disk_bytes: bytes("disk").unwrap_or(base.disk_bytes),
             output_bytes: bytes("output").unwrap_or(base.output_bytes),
             token_lifetime: lifetime.unwrap_or(base.token_lifetime),
         })
     }
+}
+
+fn usual_cpus() -> u32 {
+    4
 }
 
 fn size(typed: &str) -> Result<u64, Problem> {

@@ -72,7 +72,7 @@ fn header(typed: &str) -> Result<String, Problem> {
     Ok(typed.into())
 }
 
-fn setting(reader: &mut Reader, node: &Node) -> Option<Setting> {
+pub(super) fn setting(reader: &mut Reader, node: &Node) -> Option<Setting> {
     if node.text().is_some() {
         return reader.text(node).map(Setting::Text);
     }

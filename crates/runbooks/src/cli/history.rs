@@ -1,9 +1,9 @@
 //! The flags of `report`, `export` and `verify`.
 
-use jiff::Timestamp;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use jiff::Timestamp;
 use runbooks_record::Digest;
 
 use super::{Format, Place, name};
@@ -20,6 +20,9 @@ pub(crate) struct Reporting {
     /// How to lay it out
     #[arg(long = "format", value_name = "FORMAT", default_value = "text", conflicts_with = "json")]
     pub(crate) layout: ReportLayout,
+    /// Write the files that a Runner's run has kept, and its memory, into this folder
+    #[arg(long, value_name = "DIR", conflicts_with = "receipt")]
+    pub(crate) files: Option<PathBuf>,
     /// Print a file for `runbooks verify`. It holds the run's output and environment
     #[arg(long, conflicts_with_all = ["output", "layout"])]
     pub(crate) receipt: bool,

@@ -63,7 +63,12 @@ pub(super) fn doctor(format: Format) -> Result<Exit, Failure> {
     let mut checks = Vec::from(check_home(&home));
     let profile = match &enforcement.shortfall {
         Some(Shortfall { why, fix }) => {
-            checks.push(Check::new("landlock", Status::Warning, why, fix));
+            checks.push(Check::new(
+                "landlock",
+                Status::Warning,
+                &format!("{why}, so nothing is hidden from steps or local MCP servers"),
+                fix,
+            ));
             Profile::P2
         }
         None => {
@@ -74,7 +79,7 @@ pub(super) fn doctor(format: Format) -> Result<Exit, Failure> {
         }
     };
     checks.extend(enforcement.notes.iter().map(|it| Check::new("kernel", Status::Warning, it, "")));
-    checks.push(check_sandbox());
+    checks.extend([check_sandbox(), check_limits()]);
     checks.extend(SettingsFile::in_use().iter().flat_map(check_hook));
 
     if format.json {
@@ -112,6 +117,35 @@ fn check_sandbox() -> Check {
         }
         Err(Shortfall { why, fix }) => {
             Check::new("sandbox", Status::Warning, &format!("no Runner can run: {why}"), &fix)
+        }
+    }
+}
+
+fn check_limits() -> Check {
+    match runbooks_sandbox::controllers() {
+        Ok(held) if held.len() == 3 => Check::new(
+            "limits",
+            Status::Ok,
+            "cgroup v2 holds a Sandbox's memory, processes and CPU",
+            "",
+        ),
+        Ok(held) => {
+            let detail = format!(
+                "cgroup v2 holds a Sandbox with only these controllers: {}",
+                held.join(", ")
+            );
+            Check::new(
+                "limits",
+                Status::Warning,
+                &detail,
+                "have `cpu`, `memory` and `pids` delegated, as with `Delegate=yes`",
+            )
+        }
+        Err(Shortfall { why, fix }) => {
+            let detail = format!(
+                "a Sandbox's memory and processes are counted every 20 ms, and its CPU is not limited: {why}"
+            );
+            Check::new("limits", Status::Warning, &detail, &fix)
         }
     }
 }

@@ -3,8 +3,10 @@
 mod receipt;
 
 use std::io::{ErrorKind, Write};
+use std::path::Path;
 
 use runbooks_record::Code;
+use runbooks_record::tools::Download;
 use runbooks_runtime::Timeline;
 use runbooks_store::Replayed;
 use runbooks_supervisor::report::Report;
@@ -18,6 +20,7 @@ use crate::ui::{self, Page, Tone};
 pub(super) fn report(request: &Reporting) -> Result<Exit, Failure> {
     let journal = Journal::open(&request.place)?;
     let id = journal.whole_id(&request.run)?;
+    request.files.iter().try_for_each(|folder| files(&journal, &id, folder))?;
     if request.receipt {
         print_whole(&receipt::text(&journal, &id, request)?)?;
     } else if request.layout == ReportLayout::Markdown {
@@ -53,6 +56,26 @@ fn show(journal: &Journal, id: &str, request: &Reporting) -> Result<(), Failure>
     Ok(())
 }
 
+fn files(journal: &Journal, id: &str, folder: &Path) -> Result<(), Failure> {
+    let files = journal.find(id)?.folder().files.clone();
+    if files.is_empty() {
+        let fix = "a Runner keeps the regular files that its `keep` matches, and its memory";
+        return Err(Failure::new(Code::NotFound, format!("run {id} has kept no files"), fix));
+    }
+    std::fs::create_dir_all(folder).map_err(runbooks_store::Error::file("make", folder))?;
+    for file in &files {
+        runbooks_runtime::write_kept(folder, file, &journal.kept_file(id, file)?)?;
+    }
+    let mut page = Page::stderr();
+    page.span(
+        Tone::Plain,
+        &format!("Wrote {} into {}.", ui::count(files.len(), "file"), folder.display()),
+    )
+    .end();
+    page.print();
+    Ok(())
+}
+
 /// For what is meant to be kept: half of it on a full disk must not look like success.
 pub(super) fn print_whole(text: &str) -> Result<(), Failure> {
     let mut stdout = std::io::stdout();
@@ -78,6 +101,18 @@ fn output(journal: &Journal, id: &str, items: &str) -> Result<(), Failure> {
                 page.blank().span(Tone::Strong, "agent").span(Tone::Faint, "  what it said").end();
             }
             page.block(Tone::Plain, "  │ ", &said.to_string());
+            page.print();
+        }
+        if let Event::Downloaded { downloads } = &entry.event {
+            for Download { asked, bytes, hash, error } in downloads {
+                let how = hash.map_or_else(
+                    || error.clone().unwrap_or_default(),
+                    |hash| format!("{bytes} bytes, {hash}"),
+                );
+                page.span(Tone::Faint, "download  ")
+                    .span(Tone::Plain, &format!("{asked}: {how}"))
+                    .end();
+            }
             page.print();
         }
         let outputs = match &entry.event {

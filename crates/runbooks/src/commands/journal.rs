@@ -1,8 +1,9 @@
 //! The runs that a command works on: in a journal that it opens, or behind a service.
 
+use runbooks_record::{Code, Digest};
 use runbooks_runtime::Runs;
 use runbooks_store::{Entry, Filter, Replay, Replayed, Sealed, Status};
-use runbooks_supervisor::{Decision, Run};
+use runbooks_supervisor::{Decision, KeptFile, Run};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::json;
@@ -67,6 +68,24 @@ impl Journal {
                 .get::<Page>(&format!("/runs/{}/stored?from={from}", escaped(id)))?
                 .entries),
         }
+    }
+
+    /// The content that the journal names.
+    pub(super) fn kept_file(&self, id: &str, file: &KeptFile) -> Result<Vec<u8>, Failure> {
+        let content = match self {
+            Self::Direct(runs) => runs.store().kept_file(id, file.hash)?,
+            Self::Served(remote) => {
+                remote.download(&format!("/runs/{}/files/{}", escaped(id), escaped(&file.path)))?
+            }
+        };
+        let changed = || {
+            Failure::new(
+                Code::HashMismatch,
+                format!("{} has changed meanwhile", file.path),
+                "try again",
+            )
+        };
+        Some(content).filter(|content| Digest::of(content) == file.hash).ok_or_else(changed)
     }
 
     /// Why no live node can take the run, if it needs one.

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use runbooks_agent::mcp::{Listener, Mcp, OpenCatalog, Starter, new_token};
 use runbooks_agent::socket::Socket;
 use runbooks_catalog::{files, systems};
+use runbooks_gateway::Place;
 use runbooks_record::Code;
 use runbooks_runtime::{Environment, credentials};
 
@@ -48,18 +49,17 @@ pub(super) fn serve(request: McpRequest) -> Result<Exit, Failure> {
     });
     let (mut systems, folder) = (systems.unwrap_or_default(), folder.unwrap_or_default());
     // Those are for a Runner's agent. This one has `start_runbook`.
-    systems.retain(|system| system.runbooks().is_none());
+    systems.retain(|system| system.runbooks().is_none() && system.packages().is_none());
     let home = super::home()?;
-    let credentials = credentials(&policy, &home, &Environment::of_this_process(), &systems)?;
-    let mcp = Mcp::open(
-        socket.map(Socket),
-        starter,
-        catalog,
-        &systems,
-        folder.as_ref(),
-        &credentials,
-        home,
-    )?;
+    let env = Environment::of_this_process();
+    let credentials = credentials(&policy, &home, &env, &systems)?;
+    let mut hidden = runbooks_runtime::hidden(&home, &policy, None);
+    hidden.extend(token_file.iter().flat_map(std::path::absolute));
+    let (scratch, ssh_keys) = (&home.scratch_folder(), &runbooks_runtime::ssh_keys(&env));
+    let place =
+        Place { catalog: folder.as_ref(), scratch, hidden: &hidden, ssh_keys, workspace: None };
+    let mcp =
+        Mcp::open(socket.map(Socket), starter, catalog, &systems, &place, &credentials, home)?;
     let served = match http {
         Some((listener, token)) => {
             ui::print_raw(&format!("{}\n", listener.url()));

@@ -3,7 +3,6 @@
 mod follow;
 mod replica;
 
-use runbooks_store::Filter;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -12,7 +11,7 @@ pub(super) use follow::{resume, run, trigger, undo};
 pub(super) use replica::Replica;
 use runbooks_catalog::{Peer, Summary, files};
 use runbooks_record::{Code, Problem, text};
-use runbooks_store::{Role, Status, random_word};
+use runbooks_store::{Filter, Role, Status, random_word};
 use runbooks_supervisor::{Decision, Proof, Run};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -213,6 +212,13 @@ impl Remote {
 
     pub(super) fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T, Failure> {
         self.read(self.ask(path, None, None, OUTAGE)?)
+    }
+
+    pub(super) fn download(&self, path: &str) -> Result<Vec<u8>, Failure> {
+        match self.ask(path, None, None, OUTAGE)? {
+            (200, content) => Ok(content),
+            refusal => self.read(refusal),
+        }
     }
 
     /// It is sent once, since a lost reply may hide that it was done.

@@ -318,6 +318,12 @@ impl Operator for Console {
                 self.live.finish(&mut self.page);
                 self.propose(run, order)
             }
+            Notice::CheckingOut(repository, revision) => {
+                self.page
+                    .blank()
+                    .span(Tone::Faint, &format!("Checking out {revision} of {repository}"))
+                    .end();
+            }
             Notice::HandedOver => {
                 let title = run.step().title.as_deref().map(|title| run.prose(title));
                 step::title(self.page.blank(), &run.position(), run.step(), title.as_deref(), "");

@@ -32,6 +32,21 @@ pub(crate) fn show(page: &mut Page, run: &Run) {
             Look::Exact => page.field_in(Tone::Strong, &fact.label, &fact.text),
             Look::Stress => page.field_in(tone, &fact.label, &fact.text),
             Look::Caution => page.field_in(Tone::Caution, &fact.label, &fact.text),
+            Look::Diff => {
+                for (n, line) in fact.text.split('\n').enumerate() {
+                    let tone = match line.as_bytes() {
+                        [b'+', ..] => Tone::Good,
+                        [b'-', ..] => Tone::Bad,
+                        [b'd', ..] => Tone::Strong,
+                        _ => Tone::Plain,
+                    };
+                    page.field_in(
+                        tone,
+                        if n == 0 { &fact.label } else { "" },
+                        &format!("│ {line}"),
+                    );
+                }
+            }
             Look::Output => {
                 let lines = Vec::from_iter(fact.text.lines().map(|line| format!("│ {line}")));
                 page.field(&fact.label, &lines.join("\n"));

@@ -2,7 +2,7 @@
 
 use runbooks_record::{Problem, Value, text};
 use runbooks_supervisor::report::{CallReport, DecidedBy, Outcome, Report, StepReport, Verdict};
-use runbooks_supervisor::{Gate, ItemState, Question, State};
+use runbooks_supervisor::{Gate, ItemState, Question, State, WorkFolder};
 
 use super::{Page, Tone, items, step};
 use crate::cli::Format;
@@ -118,6 +118,7 @@ pub(super) fn closing(page: &mut Page, report: &Report) {
             ),
         );
     }
+    folder(page, &report.folder);
     what_is_left(page, report);
     if !report.locks.is_empty() {
         let (locks, until) = (
@@ -140,6 +141,27 @@ pub(super) fn closing(page: &mut Page, report: &Report) {
         let commands =
             Vec::from_iter(next_commands(report, run).iter().map(|line| super::at_service(line)));
         page.field_in(Tone::Strong, "next", &commands.join("\n"));
+    }
+}
+
+fn folder(page: &mut Page, folder: &WorkFolder) {
+    folder.commit.iter().for_each(|commit| page.field("checkout", commit));
+    folder.memory_from.iter().for_each(|run| page.field("memory", &format!("from run {run}")));
+    if folder.downloads > 0 {
+        page.field(
+            "packages",
+            &format!(
+                "{}, {} bytes",
+                super::count(folder.downloads as usize, "request"),
+                folder.downloaded_bytes
+            ),
+        );
+    }
+    if !folder.files.is_empty() {
+        page.field(
+            "files",
+            &items::some_of(&Vec::from_iter(folder.files.iter().map(|file| &file.path))),
+        );
     }
 }
 
@@ -209,6 +231,10 @@ fn own_commands(report: &Report, run: &str) -> Vec<String> {
             vec![format!("runbooks resume {run}   # tries `{step}` again"), decide, abort]
         }
         (Some(State::Interrupted), None) => vec![format!("runbooks resume {run}"), abort],
+        _ if !report.folder.files.is_empty() => vec![
+            format!("runbooks report {run} --output"),
+            format!("runbooks report {run} --files files-{run}"),
+        ],
         _ => vec![format!("runbooks report {run} --output")],
     }
 }

@@ -2,23 +2,28 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
+use runbooks_gateway::{NOTHING_TO_PROPOSE, Workspace};
+use runbooks_record::tools::Changes;
 use runbooks_record::{Digest, Knowledge, Risk};
 use runbooks_store::{Error, Ledger};
 use runbooks_supervisor::{
-    Applied, CallOutcome, CallPermit, Event, Observation, Purpose, Run, Snapshot, Tool, ToolCall,
+    Applied, CallOutcome, CallPermit, Event, Observation, Proposal, Purpose, Run, Snapshot, Tool,
+    ToolCall, Work,
 };
 
 use super::{Asker, briefing, off_limits, own_program};
 use crate::mask::Mask;
 use crate::revocation::Revocations;
-use crate::snapshot;
+use crate::{snapshot, workspace};
 
 pub(super) struct Calls {
     knowledge: Knowledge,
     pub(super) revocations: Revocations,
     off_limits: Vec<PathBuf>,
+    workspace: Option<Arc<Workspace>>,
     /// Each with the attempt that it was made in.
     at_gate: Vec<(ToolCall, Asker, Option<usize>)>,
     pub(super) outside: VecDeque<Outside>,
@@ -56,9 +61,10 @@ impl Calls {
         knowledge: Knowledge,
         off_limits: Vec<PathBuf>,
         revocations: Revocations,
+        workspace: Option<Arc<Workspace>>,
     ) -> Self {
         let (at_gate, outside, writing) = Default::default();
-        Self { knowledge, revocations, off_limits, at_gate, outside, writing }
+        Self { knowledge, revocations, off_limits, workspace, at_gate, outside, writing }
     }
 
     pub(super) fn propose(
@@ -89,6 +95,13 @@ impl Calls {
                     .into(),
             );
         }
+        let changes = match self.changes(&proposal, mask) {
+            Ok(changes) => changes,
+            Err(why) => {
+                proposal.kind = Purpose::Barred(why);
+                None
+            }
+        };
         let snapshot = match (run.has_approved_call(), proposal.risk()) {
             (true, _) => Some(snapshot::attempt(run)),
             (false, Risk::ReadOnly) => None,
@@ -98,6 +111,7 @@ impl Calls {
                 ..Snapshot::default()
             }),
         };
+        let snapshot = snapshot.map(|snapshot| Snapshot { changes, ..snapshot });
         let is_step = proposal.kind == Purpose::Step;
         let is_write = proposal.kind == Purpose::Gateway && proposal.assessment.write.is_some();
         let pace = match (&proposal.kind, &proposal.assessment.write) {
@@ -149,6 +163,18 @@ impl Calls {
             (Err(error), ..) => return Err(error),
         }
         Ok(pace)
+    }
+
+    fn changes(&self, proposal: &Proposal, mask: &Mask) -> Result<Option<Box<Changes>>, String> {
+        let workspace = self
+            .workspace
+            .as_deref()
+            .filter(|_| proposal.kind == Purpose::Gateway && proposal.risk() > Risk::ReadOnly);
+        let work = workspace.map(|_| proposal.work());
+        match workspace::changes(workspace, work.as_ref().and_then(Work::call), mask)? {
+            Some(changes) if changes.is_empty() => Err(NOTHING_TO_PROPOSE.into()),
+            changes => Ok(changes.map(|changes| changes.unshown().into())),
+        }
     }
 
     /// Proposes again the call that a person has just approved, if its asker has waited.

@@ -3,9 +3,11 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
+use runbooks_gateway::Workspace;
 use runbooks_record::{Digest, Knowledge, Problem};
 use runbooks_store::{Error, Ledger, now, unless_moot};
 use runbooks_supervisor::report::StepOutcome;
@@ -54,10 +56,11 @@ impl Session {
         knowledge: Knowledge,
         off_limits: Vec<PathBuf>,
         revocations: Revocations,
+        workspace: Option<Arc<Workspace>>,
     ) -> Self {
         let told = Told { arrivals: run.arrivals(), task: task_in_hand(run), ..Told::default() };
         Self {
-            calls: Calls::new(knowledge, off_limits, revocations),
+            calls: Calls::new(knowledge, off_limits, revocations, workspace),
             asked: None,
             told,
             waiting: Vec::new(),

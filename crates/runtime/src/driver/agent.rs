@@ -1,20 +1,17 @@
 //! An agent's part in a run, from its start to its last word.
 
-use crate::model;
-use runbooks_gateway::Model;
 use std::io;
-use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use runbooks_gateway::Gateway;
+use runbooks_gateway::{Gateway, Model};
 use runbooks_store::Error;
 use runbooks_supervisor::{Event, Finish, Proposer, Run};
 
 use super::transcript::Transcript;
-use super::{Driver, Notice, TICK};
+use super::{Driver, Notice, Provisions, TICK};
 use crate::desk::{Desk, Inbox, Session, completed};
-use crate::folder;
+use crate::model;
 
 /// How long a contained agent has for its last word, once the run is over.
 const PARTING: Duration = Duration::from_secs(60);
@@ -31,18 +28,17 @@ pub trait Harness {
     /// What the operator knows it by.
     fn name(&self) -> &str;
 
-    fn start(&self, run: &Run, given: Given<'_>) -> Result<Box<dyn AgentProcess>, String>;
+    fn start(&self, run: &Run, given: Given) -> Result<Box<dyn AgentProcess>, String>;
 }
 
 /// What a contained agent works with.
-pub struct Given<'a> {
+pub struct Given {
     /// All that it asks or prints, and its end, come by this.
     pub desk: Desk,
     pub gateway: Arc<Gateway>,
     /// The error says how to set one up.
     pub model: Result<Arc<Model>, String>,
-    /// The run's folder.
-    pub work: &'a Path,
+    pub provisions: Provisions,
 }
 
 /// Dropping it ends the agent's processes and its tokens.
@@ -95,7 +91,13 @@ impl Driver<'_> {
             .chain(self.ssh_keys.iter().filter(|_| !needs_keys))
             .cloned()
             .collect();
-        self.session = Some(Session::new(run, knowledge.clone(), hidden, self.revocations.clone()));
+        self.session = Some(Session::new(
+            run,
+            knowledge.clone(),
+            hidden,
+            self.revocations.clone(),
+            self.workspace.clone(),
+        ));
         self.agent.attempt = attempt(run);
         if !run.mode().proposer.is_contained() {
             return;
@@ -103,11 +105,9 @@ impl Driver<'_> {
 
         let model = self.model();
         let started = self.use_gateway().and_then(|gateway| {
+            let provisions = self.provisions(&self.run().step().clone())?;
             let harness = self.agent.harness.as_ref().ok_or("there is no agent to give it to")?;
-            harness.start(
-                self.run(),
-                Given { desk: self.inbox.desk(), gateway, model, work: &self.work },
-            )
+            harness.start(self.run(), Given { desk: self.inbox.desk(), gateway, model, provisions })
         });
         self.agent.process =
             started.map_err(|why| self.inbox.desk().leave(Finish::failed(why))).ok();
@@ -174,16 +174,17 @@ impl Driver<'_> {
             }
         }
         self.transcribe(true)?;
+        self.follow_downloads()?;
         self.wait(TICK)
     }
 
-    fn complete(&mut self, finish: Finish) -> Result<(), Error> {
+    fn complete(&mut self, mut finish: Finish) -> Result<(), Error> {
         if let Some(session) = &mut self.session {
             session.drain(&mut self.inbox, &mut self.ledger, &self.secrets.mask())?;
         }
         self.transcribe(true)?;
-        self.end_task()?;
-        folder::save(&self.ledger, &self.work)?;
+        let refusal = self.end_task().and_then(|()| self.put_folder_by())?;
+        finish.failed = finish.failed.or(refusal);
         let event = completed(finish, self.run(), &self.revocations, &self.secrets.mask());
         match self.ledger.record(&event) {
             // It was too late, and the next attempt is not this one's to end.
@@ -197,6 +198,8 @@ impl Driver<'_> {
         (self.session, self.agent.process) = (None, None);
         while self.inbox.wait(Duration::ZERO) {}
         self.transcribe(false)?;
+        self.follow_downloads()?;
+        self.finder.forget();
         self.inbox = Inbox::new();
         std::mem::take(&mut self.agent.transcript)
             .finish()

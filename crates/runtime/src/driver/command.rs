@@ -8,7 +8,7 @@ use runbooks_record::{Step, text};
 use runbooks_sandbox::{Ended, Progress, Running};
 use runbooks_store::{Error, unless_moot};
 use runbooks_supervisor::{
-    CallOutcome, Command, Event, Exit, Mishap, Observation, Order, Output, Permit, RunsIn,
+    CallOutcome, Command, Event, Exit, Mishap, Observation, Order, Output, Permit, Reading, RunsIn,
 };
 
 use super::launch::Examined;
@@ -16,7 +16,7 @@ use super::output::Streams;
 use super::{Driver, Notice, TICK, outcome, reading};
 use crate::desk::{OutsideCommand, call_ended};
 use crate::variables::Revealed;
-use crate::{Stream, folder, programs, snapshot, ssh, variables};
+use crate::{Stream, programs, snapshot, ssh, variables};
 
 impl Driver<'_> {
     pub(super) fn execute(
@@ -30,15 +30,15 @@ impl Driver<'_> {
         let turn = (self.run().mode().runs_in == RunsIn::Sandbox && order.step().tool().is_none())
             .then(|| self.folder_turn.clone());
         let _turn = turn.as_ref().map(|turn| turn.lock().unwrap_or_else(PoisonError::into_inner));
-        let observation = self.observe(order, permit, examined, secrets);
+        let mut observation = self.observe(order, permit, examined, secrets);
         if order.step().tool().is_none() {
             // Without its files the result is of no use to another node, so they go first.
-            let save = || folder::save(&self.ledger, &self.work);
-            save().or_else(|_| save()).inspect_err(|_| {
+            let refusal = self.put_folder_by().inspect_err(|_| {
                 let (step, exit) = (&order.step().id, &observation.exit);
                 let lost = format!("the result of `{step}` could not be recorded: {exit}");
                 self.operator.tell(self.ledger.run(), Notice::Warning(lost));
             })?;
+            observation.reading = refusal.map_or(observation.reading, Reading::Failed);
         }
         if let Some(session) = &mut self.session {
             session.overhear(self.ledger.run(), &observation);
@@ -147,7 +147,7 @@ impl Driver<'_> {
         let session = prepared.dial().map(|dial| self.connect(dial)).transpose()?;
         session.iter().for_each(|session| prepared.share(session, step.writes()));
         let mut greeting = order.call.host.as_ref().map(|_| ssh::Greeting::default());
-        let executor = self.executor.take().map_or_else(|| self.new_executor(), Ok)?;
+        let executor = self.executor.take().map_or_else(|| self.new_executor(step), Ok)?;
         let (ended, executor) = executor
             .run(&prepared, &mut |process| self.follow(process, greeting.as_mut(), streams))?;
         self.executor = executor;
@@ -156,7 +156,11 @@ impl Driver<'_> {
             session.iter().for_each(ssh::Session::note_answer);
         }
         // Even a read may have left a script in the run's folder.
-        if step.writes() || examined.is_unverified || !examined.analysis.trace.scripts.is_empty() {
+        if step.writes()
+            || examined.is_unverified
+            || self.workspace.is_some()
+            || !examined.analysis.trace.scripts.is_empty()
+        {
             self.finder.forget();
         }
         self.warn(self.warnings(&ended, step));
@@ -227,7 +231,12 @@ impl Driver<'_> {
     pub(super) fn look_up(&mut self, began: Instant) {
         // A journal that cannot be read is no reason to cut a write short.
         // Waiting for it would leave the command's output unread, and so stall the command.
-        let looked = self.ledger.store().health().is_answering().then(|| self.wait(Duration::ZERO));
+        let looked = self
+            .ledger
+            .store()
+            .health()
+            .is_answering()
+            .then(|| self.follow_downloads().and_then(|()| self.wait(Duration::ZERO)));
         self.is_taken_over |= matches!(looked, Some(Err(Error::TakenOver(_))));
         self.tell(Notice::Running(began.elapsed()));
     }

@@ -58,6 +58,8 @@ impl Driver<'_> {
             }),
             (false, false) => None,
         };
+        let changes = self.changes(Some(&order.call))?.map(|changes| changes.unshown().into());
+        let snapshot = snapshot.map(|snapshot| Snapshot { changes, ..snapshot });
         // All of that takes time, in which the operator may have left.
         if self.run().cause_to_leave(&self.circumstances()).is_some() {
             return Ok(());

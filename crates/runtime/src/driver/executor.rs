@@ -1,16 +1,16 @@
 //! Where a run's commands start: on this machine under a guardian, or each in a Sandbox.
 
 use std::io::{self, ErrorKind};
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
-use runbooks_record::limits;
+use runbooks_record::{Step, limits};
 use runbooks_sandbox::{Ended, Ending, Exit, Guardian, Launch, Limits, Running, inside};
 use runbooks_store::Lease;
 use runbooks_supervisor::RunsIn;
 
-use super::Driver;
 use super::launch::Prepared;
-use crate::{operator_command, sandbox_limits};
+use super::{Driver, Provisions};
+use crate::{links, operator_command, sandbox_limits};
 
 /// Sees a command's processes to their end.
 type Follow<'a> = &'a mut dyn FnMut(&mut dyn Running) -> Ended;
@@ -46,23 +46,27 @@ impl Executor for Guardian {
 }
 
 struct Sandboxes {
-    work: PathBuf,
+    provisions: Provisions,
     limits: Limits,
 }
 
 impl Executor for Sandboxes {
     fn run(self: Box<Self>, command: &Prepared, follow: Follow<'_>) -> io::Result<Ran> {
-        let ended = follow(&mut command.sandbox(&self.work, self.limits).start()?);
-        Ok((ended, Some(self)))
+        Ok((
+            follow(
+                &mut self.provisions.start(command.sandbox(&self.provisions.work, self.limits))?,
+            ),
+            None,
+        ))
     }
 }
 
 impl Driver<'_> {
-    pub(super) fn new_executor(&self) -> io::Result<Box<dyn Executor>> {
-        Ok(match (self.run().mode().runs_in, &self.run().start().runner) {
+    pub(super) fn new_executor(&mut self, step: &Step) -> io::Result<Box<dyn Executor>> {
+        Ok(match (self.run().mode().runs_in, self.run().start().runner.clone()) {
             (RunsIn::Host, _) => Box::new(Guardian::start(self.ledger.lease().map(Lease::tree))?),
             (RunsIn::Sandbox, Some(runner)) => Box::new(Sandboxes {
-                work: self.work.clone(),
+                provisions: self.provisions(step).map_err(io::Error::other)?,
                 limits: sandbox_limits(&runner.sandbox),
             }),
             (RunsIn::Sandbox, None) => return Err(io::Error::other("the run names no Sandbox")),
@@ -72,13 +76,10 @@ impl Driver<'_> {
     /// The driver is not confined, so it must not read for a step what the step could not.
     pub(super) fn read_capture(&self, path: &Path) -> Result<Vec<u8>, String> {
         if self.run().mode().runs_in == RunsIn::Sandbox {
-            // What comes out of a Sandbox holds no links, so a plain path cannot leave it.
-            let is_plain =
-                |rest: &&Path| rest.components().all(|part| matches!(part, Component::Normal(_)));
-            let rest = path.strip_prefix(inside::WORK).ok().filter(is_plain);
-            let rest =
-                rest.ok_or_else(|| format!("{} is not under {}", path.display(), inside::WORK))?;
-            return read(&self.work.join(rest));
+            let real = links::resolve(&self.work, path).filter(|real| real.starts_with(&self.work));
+            return read(
+                &real.ok_or_else(|| format!("{} is not under {}", path.display(), inside::WORK))?,
+            );
         }
         let is_under = |folder: &Path| matches!((path.canonicalize(), folder.canonicalize()), (Ok(path), Ok(folder)) if path.starts_with(&folder));
         // The operator's shell has the same variables as this process, secrets included.

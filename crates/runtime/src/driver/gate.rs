@@ -1,7 +1,8 @@
 //! Opening a gate, and waiting at it.
 
+use runbooks_gateway::NOTHING_TO_PROPOSE;
 use runbooks_store::{Error, now, random_word};
-use runbooks_supervisor::{Effect, Event, Gate, Move, Question, Refusal, Run, Snapshot};
+use runbooks_supervisor::{Effect, Event, Gate, Move, Question, Refusal, Run, Snapshot, Work};
 
 use super::launch::Examined;
 use super::{Driver, Notice, TICK};
@@ -20,7 +21,12 @@ impl Driver<'_> {
         }
         let snapshot = match self.run().effect() {
             Effect::Ask(Question::Approval { .. }) => {
-                Snapshot { warnings: self.vet()?, ..snapshot::attempt(self.run()) }
+                let (warnings, changes) =
+                    (self.vet()?, self.changes(self.run().work().and_then(Work::call))?);
+                if changes.as_ref().is_some_and(|changes| changes.is_empty()) {
+                    return Err(Refusal::Blocked(NOTHING_TO_PROPOSE.into()).into());
+                }
+                Snapshot { warnings, changes, ..snapshot::attempt(self.run()) }
             }
             _ => Snapshot::default(),
         };
@@ -65,6 +71,7 @@ impl Driver<'_> {
         while is_open(self.run()) && matches!(self.next()?, Move::Await(_)) {
             self.wait(gate.deadline.map_or(TICK, |deadline| deadline.remaining(now()).min(TICK)))?;
             self.transcribe(false)?;
+            self.follow_downloads()?;
             let decision = self.operator.listen(self.ledger.run(), gate);
             self.ledger.catch_up()?;
             if let Some(decision) = decision.filter(|_| is_open(self.run())) {

@@ -212,6 +212,8 @@ impl Prepared {
             stdin,
             timeout,
             work,
+            in_place: None,
+            port: None,
             gateway: None,
             mounts,
             programs,

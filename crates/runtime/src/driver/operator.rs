@@ -56,6 +56,8 @@ impl Operator for Nobody {}
 pub enum Notice<'a> {
     /// The run's history may have grown.
     Advanced,
+    /// A Runner's workspace is being made, from this repository and revision.
+    CheckingOut(&'a str, &'a str),
     Proposed(&'a Order),
     /// A Runner's agent is about to start on the current step.
     HandedOver,

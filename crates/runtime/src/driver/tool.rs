@@ -1,19 +1,18 @@
 //! The run's Gateway, and the call of a `tool` step.
 
-use runbooks_gateway::SHORTEST_KEY;
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
-use runbooks_gateway::{Fate, Gateway, Route};
-use runbooks_record::tools::System;
+use runbooks_gateway::{Fate, Gateway, Place, Route, SHORTEST_KEY};
+use runbooks_record::tools::{Changes, System};
 use runbooks_store::background;
 use runbooks_supervisor::{Call, Command, Exit, Permit, Refusal};
 use serde_json::{Map, Value};
 
 use super::output::Streams;
 use super::{Driver, Notice, TICK};
-use crate::Stream;
+use crate::{Stream, workspace};
 
 impl Driver<'_> {
     /// Connects on first use, and keeps the connections for as long as the run is driven.
@@ -42,10 +41,28 @@ impl Driver<'_> {
         credentials.extend(
             others.enumerate().map(|(n, value)| (format!("#{n}"), value.to_owned().into())),
         );
-        let folder = self.catalog.unwrap_or(Path::new(&systems.folder));
-        let open = Gateway::open(&systems.defined, folder, &credentials);
+        let place = self.place();
+        let open = Gateway::open(&systems.defined, &place, &credentials);
         let opened = background().map_err(|why| why.to_string())?.block_on(open);
         opened.map(Arc::new).map_err(|why| why.to_string())
+    }
+
+    pub(super) fn place(&self) -> Place<'_> {
+        let recorded =
+            self.run().start().environment.systems.as_ref().map_or("", |systems| &systems.folder);
+        Place {
+            catalog: self.catalog.unwrap_or(Path::new(recorded)),
+            scratch: &self.scratch,
+            hidden: &self.hidden,
+            ssh_keys: &self.ssh_keys,
+            workspace: self.workspace.clone(),
+        }
+    }
+
+    /// What `call` would push, if it is to `propose`.
+    pub(super) fn changes(&self, call: Option<&Call>) -> Result<Option<Box<Changes>>, Refusal> {
+        workspace::changes(self.workspace.as_deref(), call, &self.secrets.mask())
+            .map_err(Refusal::Blocked)
     }
 
     /// Refuses arguments that the Gateway would, before a person is asked about them.

@@ -35,7 +35,7 @@ pub(super) fn scripts<'p>(
             faults.push(Fault::missing_script(pattern, &installed.search));
         }
         for path in found.into_iter().filter(|_| !is_stream) {
-            match flaw(&path) {
+            match flaw(&path, &installed.search) {
                 Some((why, fix)) => faults.push(Fault::new(
                     Code::Script,
                     format!("the script {} {why}", path.display()),
@@ -71,8 +71,10 @@ pub(super) fn scripts<'p>(
     named
 }
 
-fn flaw(path: &Path) -> Option<(&'static str, &'static str)> {
-    let Some(text) = search::read(path, limits::SCRIPT_BYTES) else {
+fn flaw(path: &Path, search: &search::Search) -> Option<(&'static str, &'static str)> {
+    let Some(text) =
+        search.can_see(path).then(|| search::read(path, limits::SCRIPT_BYTES)).flatten()
+    else {
         return Some(("cannot be read", "check its permissions"));
     };
     if text.contains('\0') {

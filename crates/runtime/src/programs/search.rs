@@ -12,9 +12,10 @@ use std::time::{Duration, SystemTime};
 use runbooks_sandbox::inside;
 
 use crate::Environment;
+use crate::links::{self, SEEN_INSIDE};
 
-/// All that a Sandbox sees of this machine's files.
-const SEEN_INSIDE: [&str; 5] = ["/usr", "/bin", "/sbin", "/lib", "/lib64"];
+/// It cannot exist.
+const NOWHERE: &str = "/dev/null/outside-the-sandbox";
 
 pub(super) struct Search {
     pub(super) env: Environment,
@@ -59,12 +60,20 @@ impl Search {
 
     /// Where this machine has the file that a step calls `word`.
     pub(super) fn file(&self, word: &str) -> PathBuf {
-        match (word.strip_prefix("~/"), &self.work) {
+        let path = match (word.strip_prefix("~/"), &self.work) {
             (Some(rest), _) if let Some(home) = self.variable("HOME") => Path::new(home).join(rest),
             (_, Some(work)) if let Ok(rest) = Path::new(word).strip_prefix(inside::WORK) => {
                 work.join(rest)
             }
             _ => self.cwd.join(word).components().collect(),
+        };
+        let Some(work) = self.work.as_ref().filter(|work| path.starts_with(work)) else {
+            return path;
+        };
+        // A program may go by the name of its link, so that is kept if it leads to the same file here.
+        match links::resolve(work, &self.as_seen(path.clone())) {
+            Some(real) if inode(&real) == inode(&path) => path,
+            real => real.unwrap_or_else(|| NOWHERE.into()),
         }
     }
 

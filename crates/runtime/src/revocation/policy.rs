@@ -27,7 +27,11 @@ pub(super) fn check_run(start: &Start, grounds: &Grounds) -> Result<(), Error> {
     crate::model::defined(start, policy)?;
     let allowlist = allowlist(start, policy);
     let secrets = start.environment.system_secrets().map(|(.., capability)| capability);
-    for needed in start.record.runbook().capabilities.iter().cloned().chain(secrets) {
+    let workspace =
+        start.runner.as_ref().and_then(|bundle| bundle.workspace_right(start.record.runbook()));
+    for needed in
+        start.record.runbook().capabilities.iter().cloned().chain(workspace).chain(secrets)
+    {
         check_capability(&needed, &allowlist, policy)?;
     }
     if !allowlist.deny.is_empty() {

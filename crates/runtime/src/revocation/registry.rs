@@ -31,8 +31,11 @@ pub(super) fn check(
     } else if let Some(name) = start.asked.trigger() {
         check_declared(start, Kind::Trigger, name, root, home, grounds)?;
     }
+    let workspace =
+        start.runner.as_ref().and_then(|bundle| bundle.workspace_right(start.record.runbook()));
     for was in systems.iter().flat_map(|systems| &systems.defined) {
-        let held = start.record.runbook().capabilities.iter().filter_map(scope_of);
+        let held =
+            start.record.runbook().capabilities.iter().chain(&workspace).filter_map(scope_of);
         let scopes = held.filter(|(system, _)| *system == was.name).map(|(_, scope)| scope);
         check_system(was, scopes, root, grounds)?;
     }
@@ -66,6 +69,14 @@ fn check_declared(
         return Err(revoked(format!("{it} no longer has `{lost}`, which the run needs"), PUT_BACK));
     }
     if let (Some(was), Ready::Runner(now)) = (&start.runner, &now) {
+        if let Some(lost) = was.runner.workspace.as_ref().filter(|was| {
+            now.bundle.runner.workspace.as_ref().is_none_or(|now| now.system != was.system)
+        }) {
+            return Err(revoked(
+                format!("{it} no longer has a workspace of `{}`", lost.system),
+                PUT_BACK,
+            ));
+        }
         // A later version's reviews say nothing of the one that runs.
         let bundle = if now.bundle.hash == was.hash { &now.bundle } else { was };
         let (required, at) = (grounds.policy.require_review, runbooks_store::now().wall);

@@ -1,6 +1,5 @@
 //! Gathering what this machine knows for a preflight.
 
-use crate::model;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -13,7 +12,7 @@ use runbooks_supervisor::{Asked, Owner, Proposer, Rules, Start, Triggered};
 
 use super::Runs;
 use crate::secrets::Secrets;
-use crate::{Follower, groups, programs, standing, variables, withheld};
+use crate::{Follower, groups, model, programs, standing, variables, withheld, workspace};
 
 /// What an operator asks to run.
 pub struct Launch<'a> {
@@ -167,7 +166,10 @@ impl Runs {
                 "have the step read the variable; or, if it is harmless, list it under `plain_variables` in the policy",
             ));
         }
-        for obstacle in self.check_secrets(preflight.draft(), policy) {
+        for obstacle in
+            [self.check_secrets(preflight.draft(), policy), workspace::obstacles(preflight.draft())]
+                .concat()
+        {
             preflight.object(obstacle);
         }
         match self.check_lock(preflight.draft()) {

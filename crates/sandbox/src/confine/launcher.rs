@@ -25,14 +25,19 @@ pub(super) struct Launcher {
     pub(super) witness: Option<Witness>,
 }
 
-struct Walls {
+pub(super) struct Walls {
     covers: Option<Covers>,
     rulesets: Vec<Ruleset>,
 }
 
 impl Walls {
+    pub(super) fn of(plan: &Plan) -> io::Result<Self> {
+        let covers = (plan.hiding != Hiding::Rules).then(|| Covers::new(plan)).transpose()?;
+        Ok(Self { covers, rulesets: plan.rulesets()? })
+    }
+
     /// Around the calling thread. Does not allocate.
-    fn raise(&self) -> io::Result<()> {
+    pub(super) fn raise(&self) -> io::Result<()> {
         self.covers.as_ref().map_or(Ok(()), Covers::apply)?;
         self.rulesets.iter().try_for_each(Ruleset::enforce)
     }
@@ -40,8 +45,7 @@ impl Walls {
 
 impl Launcher {
     pub(super) fn new(plan: Plan) -> io::Result<Self> {
-        let covers = (plan.hiding != Hiding::Rules).then(|| Covers::new(&plan)).transpose()?;
-        let walls = Arc::new(Walls { covers, rulesets: plan.rulesets()? });
+        let walls = Arc::new(Walls::of(&plan)?);
         // A thread cannot enter a user namespace, so there each step raises the walls itself.
         let own_walls = (plan.hiding != Hiding::UserMounts).then(|| Arc::clone(&walls));
         let filter = Filter {

@@ -12,6 +12,7 @@ mod attributes;
 mod caller;
 mod covers;
 mod exits;
+mod hiding;
 mod landlock;
 mod launcher;
 mod plan;
@@ -28,6 +29,8 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{DumpableBehavior, Pid, geteuid, set_dumpable_behavior};
 use rustix::thread::{CapabilitySet, capabilities};
 
+pub use self::hiding::hiding;
+pub(crate) use self::hiding::serve_if_asked;
 pub(crate) use self::landlock::checked;
 use self::launcher::Launcher;
 use self::plan::{Hiding, Plan};

@@ -38,3 +38,9 @@ impl Starter {
 
     pub(crate) fn clear(&mut self) {}
 }
+
+pub fn hiding(program: &str, _: &[PathBuf]) -> std::process::Command {
+    std::process::Command::new(program)
+}
+
+pub(crate) fn serve_if_asked() {}

@@ -10,7 +10,7 @@ use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::Pid;
 use rustix::thread::{UnshareFlags, unshare_unsafe};
 
-use super::init::Init;
+use super::init::{Handles, Init};
 use super::layout::{HOSTNAME, Layout, WRITABLE, path_of};
 use super::native::{bind, clear_stage};
 use super::{init, ourselves};
@@ -20,8 +20,7 @@ use crate::{stdio, wire};
 /// Not looked up in `PATH`: it is trusted with everything, and policy names it by its path.
 const PLACES: [&str; 3] = ["/usr/bin/bwrap", "/bin/bwrap", "/usr/local/bin/bwrap"];
 
-/// Returns init, and its work folder.
-pub(super) fn start(layout: &Layout) -> io::Result<(Init, OwnedFd)> {
+pub(super) fn start(layout: &Layout) -> io::Result<(Init, Handles)> {
     let program = PLACES.into_iter().find(|path| Path::new(path).is_file());
     let mut command = Command::new(
         program.ok_or_else(|| io::Error::new(ErrorKind::NotFound, "it is not installed"))?,
@@ -42,7 +41,10 @@ pub(super) fn start(layout: &Layout) -> io::Result<(Init, OwnedFd)> {
         texts.push(file);
     }
     for (source, mount) in sources(layout)?.iter().zip(&layout.mounts) {
-        command.arg("--ro-bind").arg(source).arg(&mount.inside);
+        command
+            .arg(if layout.is_writable(mount) { "--bind" } else { "--ro-bind" })
+            .arg(source)
+            .arg(&mount.inside);
     }
     command.args(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]);
     command.arg(ourselves()).arg(init::FLAG);
@@ -51,14 +53,14 @@ pub(super) fn start(layout: &Layout) -> io::Result<(Init, OwnedFd)> {
     }
 
     let (socket, theirs) = wire::pair()?;
-    wire::send(&socket, &layout.limits)?;
+    wire::send(&socket, &layout.terms)?;
     let (mut complaints, stderr) = io::pipe()?;
     command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(stderr);
     let init = Init { socket, child: Pid::from_child(&command.spawn()?) };
     // It holds the other ends, whose closing is how a failure shows.
     drop(command);
     match init.await_ready() {
-        Ok(work) => Ok((init, work)),
+        Ok(handles) => Ok((init, handles)),
         Err(why) => {
             drop(init);
             let mut complaint = String::new();

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::net::Shutdown;
+use std::net::{Ipv4Addr, Shutdown, TcpListener};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
@@ -10,6 +10,7 @@ use rustix::io::retry_on_intr;
 use rustix::process::{
     Pid, Resource, Rlimit, WaitOptions, getpid, getrlimit, setrlimit, setsid, waitpid,
 };
+use serde::{Deserialize, Serialize};
 
 use super::gauge::Gauge;
 use super::{Context, filter};
@@ -22,7 +23,23 @@ pub(super) const FLAG: &str = "--sandbox-init";
 
 /// The kernel's limit counts threads as processes, and a JavaScript runtime starts dozens. It only
 /// has to hold a runaway until the [`Gauge`] next looks.
-const SPARE_THREADS: u64 = 512;
+pub(super) const SPARE_THREADS: u64 = 512;
+
+/// What it is told before its job.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Terms {
+    pub(super) limits: Limits,
+    pub(super) port: Option<u16>,
+    /// One call can take a whole disk, sooner than anything could measure it.
+    pub(super) largest_file: Option<u64>,
+}
+
+/// What it hands out once it is ready.
+pub(super) struct Handles {
+    /// It stays readable after init has gone.
+    pub(super) work: OwnedFd,
+    pub(super) listener: Option<OwnedFd>,
+}
 
 /// As bubblewrap starts it.
 pub(super) fn run() -> io::Result<()> {
@@ -31,14 +48,15 @@ pub(super) fn run() -> io::Result<()> {
 }
 
 /// Runs one program.
-pub(super) fn serve(keeper: &UnixStream, limits: Limits) -> io::Result<()> {
-    let (mut server, work) = match prepare(limits) {
+pub(super) fn serve(keeper: &UnixStream, terms: Terms) -> io::Result<()> {
+    let (mut server, handles) = match prepare(terms) {
         Ok(prepared) => prepared,
         Err(why) => return wire::send(keeper, &Ready::Err(why.to_string())),
     };
-    wire::send_with(keeper, &Ready::Ok(()), &[work.as_fd()])?;
+    wire::send_with(keeper, &Ready::Ok(()), &Vec::from_iter(handles.iter().map(AsFd::as_fd)))?;
+    drop(handles);
     let Request::Launch(mut job) = Request::receive(keeper)? else { return Ok(()) };
-    let gauge = Gauge::new(limits);
+    let gauge = Gauge::new(terms.limits);
     let ended = match filter::install(job.terms.is_some()) {
         Ok(()) => server.run(keeper, &mut job, Some(&|| gauge.enforce())),
         Err(why) => Ended::of(Exit::NotStarted(format!("cannot filter system calls: {why}"))),
@@ -51,7 +69,7 @@ pub(super) fn serve(keeper: &UnixStream, limits: Limits) -> io::Result<()> {
     wire::send(keeper, &Report::Ended(ended))
 }
 
-fn prepare(limits: Limits) -> io::Result<(Server, File)> {
+fn prepare(Terms { limits, port, largest_file }: Terms) -> io::Result<(Server, Vec<OwnedFd>)> {
     // Anywhere else, the gauge's "kill everything" would mean just that.
     if getpid() != Pid::INIT {
         return Err(io::Error::other("this is not process 1"));
@@ -62,7 +80,10 @@ fn prepare(limits: Limits) -> io::Result<(Server, File)> {
     lower(Resource::Nproc, u64::from(limits.processes) + SPARE_THREADS)?;
     // A dump can be piped to a program on the host. For that the kernel heeds 1, and ignores 0.
     lower(Resource::Core, 1)?;
-    Ok((Server::new()?, File::open(inside::WORK)?))
+    largest_file.map_or(Ok(()), |most| lower(Resource::Fsize, most))?;
+    let listener = port.map(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, port))).transpose()?;
+    let handles = [File::open(inside::WORK)?.into()].into_iter().chain(listener.map(OwnedFd::from));
+    Ok((Server::new()?, handles.collect()))
 }
 
 fn lower(resource: Resource, most: u64) -> io::Result<()> {
@@ -70,7 +91,7 @@ fn lower(resource: Resource, most: u64) -> io::Result<()> {
     setrlimit(resource, Rlimit { current: most, maximum: most }).context("setting a limit")
 }
 
-/// Its answer to the keeper. With a yes comes its work folder, which stays readable after it has gone.
+/// Its answer to the keeper. With a yes come its [`Handles`].
 pub(super) type Ready = Result<(), String>;
 
 /// The keeper's hold on process 1. Dropping it ends the Sandbox, and waits until it has gone.
@@ -81,10 +102,11 @@ pub(super) struct Init {
 }
 
 impl Init {
-    pub(super) fn await_ready(&self) -> io::Result<OwnedFd> {
-        let (ready, mut work): (Ready, _) = wire::receive_with(&self.socket)?;
+    pub(super) fn await_ready(&self) -> io::Result<Handles> {
+        let (ready, sent): (Ready, _) = wire::receive_with(&self.socket)?;
         ready.map_err(io::Error::other)?;
-        work.pop().ok_or_else(wire::malformed)
+        let mut sent = sent.into_iter();
+        Ok(Handles { work: sent.next().ok_or_else(wire::malformed)?, listener: sent.next() })
     }
 }
 

@@ -8,9 +8,10 @@ use std::{fs, io};
 
 use rustix::fs::{Mode, OFlags, open};
 
+use super::init::Terms;
 use super::user::User;
 use super::{Context, Order, ourselves};
-use crate::{Limits, Mount, inside};
+use crate::{Mount, inside};
 
 pub(super) const HOSTNAME: &str = "sandbox";
 
@@ -32,13 +33,15 @@ const SYSTEM: [&str; 9] = [
 
 pub(super) struct Layout {
     pub(super) user: User,
-    pub(super) limits: Limits,
+    pub(super) terms: Terms,
     /// Each link's target, then the link.
     pub(super) links: Vec<(PathBuf, &'static str)>,
     /// Each made-up file, then its text.
     pub(super) texts: [(&'static str, String); 3],
     /// Outer ones come first.
     pub(super) mounts: Vec<Mount>,
+    /// Where the one of them is that can be written to.
+    pub(super) in_place: Option<PathBuf>,
 }
 
 impl Layout {
@@ -55,6 +58,7 @@ impl Layout {
         }
         mounts.push(mount(&own_file()?, &ourselves())?);
         mounts.extend_from_slice(&order.mounts);
+        mounts.extend(order.in_place.iter().map(|(mount, _)| mount.clone()));
         mounts.sort_by(|one, other| one.inside.cmp(&other.inside));
 
         let (uid, gid, home) = (user.uid.as_raw(), user.gid.as_raw(), inside::HOME);
@@ -63,12 +67,21 @@ impl Layout {
             ("/etc/group", format!("runner:x:{gid}:\n")),
             ("/etc/hosts", format!("127.0.0.1 localhost {HOSTNAME}\n")),
         ];
-        Ok(Self { user, limits: order.limits, links, texts, mounts })
+        let (in_place, room) =
+            order.in_place.as_ref().map(|(mount, room)| (mount.inside.clone(), room)).unzip();
+        let largest_file =
+            room.map(|room| room.saturating_add(order.limits.disk_bytes).saturating_add(1));
+        let terms = Terms { limits: order.limits, port: order.port, largest_file };
+        Ok(Self { user, terms, links, texts, mounts, in_place })
     }
 
     /// The size of a file system that can just be taken past the limit, so that it shows.
     pub(super) fn capacity(&self) -> u64 {
-        self.limits.disk_bytes.min(1 << 60) + 1
+        self.terms.limits.disk_bytes.min(1 << 60) + 1
+    }
+
+    pub(super) fn is_writable(&self, mount: &Mount) -> bool {
+        self.in_place.as_ref() == Some(&mount.inside)
     }
 
     /// A handle on each mount's source, which still works after its path has been covered.

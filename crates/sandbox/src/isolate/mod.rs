@@ -10,9 +10,11 @@
 //! Each leaves when its socket to the one before it closes, so none outlives the supervisor.
 
 mod bubblewrap;
+mod cgroup;
 mod filter;
 mod fork_server;
 mod gauge;
+mod growth;
 mod init;
 mod keeper;
 mod layout;
@@ -28,11 +30,13 @@ use std::{env, io, process};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::cgroup::controllers;
 pub(crate) use self::fork_server::close as close_fork_server;
 pub use self::trial::self_test;
+pub use self::user::stand_in;
 use crate::{
-    Confinement, Contained, Ending, Files, Launch, Limits, Mechanism, Mount, Sandbox, Shortfall,
-    inside, wire,
+    Confinement, Contained, Ending, Files, InPlace, Launch, Limits, Mechanism, Mount, Sandbox,
+    Shortfall, inside, wire,
 };
 
 /// Rules mechanisms out, to show how a stricter machine behaves. It cannot loosen anything.
@@ -67,9 +71,15 @@ struct Order {
     #[serde(with = "crate::paths")]
     work: PathBuf,
     mounts: Vec<Mount>,
+    /// With the room that it took at first.
+    in_place: Option<(Mount, u64)>,
+    port: Option<u16>,
+    /// The one to make its own in.
+    #[serde(with = "crate::paths")]
+    cgroup: Option<PathBuf>,
 }
 
-/// The keeper's answer. After a yes it takes a launch, as any guardian does.
+/// The keeper's answer. With a yes comes any listener, and then it takes a launch, as any guardian does.
 type Built = Result<Mechanism, Shortfall>;
 
 /// If this process was started as part of a Sandbox, plays that part and exits.
@@ -94,7 +104,14 @@ pub(crate) fn start(sandbox: &Sandbox<'_>) -> Result<(Contained, Mechanism), Sho
     let mounts = sandbox.mounts.iter().map(|mount| (&*mount.host, &*mount.inside));
     let mounts =
         gateway.into_iter().chain(mounts).map(|(host, inside)| layout::mount(host, inside));
+    let in_place = sandbox.in_place.map(|InPlace { name, room }| {
+        layout::mount(&sandbox.work.join(name), &Path::new(inside::WORK).join(name))
+            .map(|mount| (mount, room))
+    });
     let order = Order {
+        in_place: in_place.transpose().map_err(unbuilt)?,
+        port: sandbox.port,
+        cgroup: cgroup::DELEGATED.as_ref().ok().map(|(top, _)| top.clone()),
         may_be_native: may_be_native()?,
         limits: sandbox.limits,
         work: path::absolute(sandbox.work).map_err(unbuilt)?,
@@ -111,10 +128,11 @@ pub(crate) fn start(sandbox: &Sandbox<'_>) -> Result<(Contained, Mechanism), Sho
     let launch = Launch { program, argv, env, cwd, stdin, timeout, confinement, ending };
     // Sent ahead, to save a round trip. If that fails, the keeper's refusal is the better reason.
     let running = keeper.send(&launch);
-    let mechanism = wire::receive::<Built>(&keeper.socket).map_err(unbuilt)??;
+    let (built, mut listener) = wire::receive_with::<Built>(&keeper.socket).map_err(unbuilt)?;
+    let mechanism = built?;
     let mut running = running.map_err(unbuilt)?;
     running.await_start(&keeper).map_err(|why| Shortfall::new(why, ""))?;
-    Ok((Contained::new(keeper, running, limits), mechanism))
+    Ok((Contained::new(keeper, running, limits, listener.pop().map(Into::into)), mechanism))
 }
 
 fn may_be_native() -> Result<bool, Shortfall> {

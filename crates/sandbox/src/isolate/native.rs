@@ -2,7 +2,7 @@
 
 use std::ffi::{CString, c_ulong};
 use std::fs::{self, File};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{chown, symlink};
 use std::os::unix::net::UnixStream;
@@ -20,19 +20,19 @@ use rustix::thread::{
 };
 
 use super::gauge::MOST_ENTRIES;
-use super::init::Init;
+use super::init::{Handles, Init};
 use super::layout::{HOSTNAME, Layout, WRITABLE, path_of};
 use super::user::User;
 use super::{Context, init};
 use crate::confine::checked;
 use crate::isolate::init::Ready;
 use crate::isolate::{DEVICE_LINKS, DEVICES, NAMESPACES, STAGE};
-use crate::{Limits, serve, wire};
+use crate::{serve, wire};
 
 const INERT: MountFlags = MountFlags::NOSUID.union(MountFlags::NODEV);
 
-/// Returns init, and its work folder. The process must have one thread.
-pub(super) fn start(layout: &Layout) -> io::Result<(Init, OwnedFd)> {
+/// The process must have one thread.
+pub(super) fn start(layout: &Layout) -> io::Result<(Init, Handles)> {
     let (socket, theirs) = wire::pair()?;
     let Some(child) = fork(NAMESPACES).context("making namespaces")? else {
         process::exit(i32::from(become_init(theirs, layout).is_err()));
@@ -40,9 +40,9 @@ pub(super) fn start(layout: &Layout) -> io::Result<(Init, OwnedFd)> {
     drop(theirs);
     let init = Init { socket, child };
     map_ids(child, layout.user).context("mapping users")?;
-    wire::send(&init.socket, &layout.limits)?;
-    let work = init.await_ready()?;
-    Ok((init, work))
+    wire::send(&init.socket, &layout.terms)?;
+    let handles = init.await_ready()?;
+    Ok((init, handles))
 }
 
 /// Gives `None` in the child. The process must have one thread, and `flags` must share nothing.
@@ -82,12 +82,12 @@ fn identity_over(map: &str) -> String {
 fn become_init(keeper: UnixStream, layout: &Layout) -> io::Result<()> {
     let keeper = serve::begin_anew(keeper, init::NAME)?;
     // This comes once the users have been mapped.
-    let limits: Limits = wire::receive(&keeper)?;
+    let terms = wire::receive(&keeper)?;
     let built = build_root(layout)
         .and_then(|()| set_up_host().context("setting up loopback"))
         .and_then(|()| shed_privilege(layout.user).context("giving up privilege"));
     match built {
-        Ok(()) => init::serve(&keeper, limits),
+        Ok(()) => init::serve(&keeper, terms),
         Err(why) => wire::send(&keeper, &Ready::Err(why.to_string())),
     }
 }
@@ -132,10 +132,10 @@ fn build_root(layout: &Layout) -> io::Result<()> {
     for (source, shown) in sources.iter().zip(&layout.mounts) {
         let target = staged(&shown.inside);
         bind(&path_of(source), &target)
-            .and_then(|()| seal(&target, libc::AT_RECURSIVE))
+            .and_then(|()| seal(&target, libc::AT_RECURSIVE, layout.is_writable(shown)))
             .context(format_args!("mounting {}", shown.inside.display()))?;
     }
-    seal(Path::new(STAGE), 0)?;
+    seal(Path::new(STAGE), 0, false)?;
     // The old root lands on top of the new one, and is then let go.
     pivot_root(".", ".")
         .and_then(|()| unmount(".", UnmountFlags::DETACH))
@@ -169,11 +169,12 @@ fn with_parent(path: &Path) -> io::Result<&Path> {
     path.parent().map_or(Ok(()), fs::create_dir_all).map(|()| path)
 }
 
-/// Makes a mount read-only. Unlike a remount, this can reach the mounts beneath it.
+/// Takes away what a mount must not allow. Unlike a remount, this can reach the mounts beneath it.
 #[allow(unsafe_code)]
-fn seal(path: &Path, flags: i32) -> io::Result<()> {
+fn seal(path: &Path, flags: i32, is_writable: bool) -> io::Result<()> {
     let path = CString::new(path.as_os_str().as_bytes())?;
-    let attr_set = libc::MOUNT_ATTR_RDONLY | libc::MOUNT_ATTR_NOSUID | libc::MOUNT_ATTR_NODEV;
+    let read_only = if is_writable { 0 } else { libc::MOUNT_ATTR_RDONLY };
+    let attr_set = read_only | libc::MOUNT_ATTR_NOSUID | libc::MOUNT_ATTR_NODEV;
     let change = libc::mount_attr { attr_set, attr_clr: 0, propagation: 0, userns_fd: 0 };
     let (path, change, size) = (path.as_ptr(), &raw const change, size_of_val(&change));
     // SAFETY: the kernel reads a string and a structure of the size given, and both are alive.

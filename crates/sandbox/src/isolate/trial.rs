@@ -23,8 +23,13 @@ pub(super) const NAME: &str = "sandbox-trial";
 
 const HOLDS: &str = "holds";
 const SOCKET: &str = "socket";
-const LIMITS: Limits =
-    Limits { processes: 4, memory_bytes: 1 << 30, disk_bytes: 1 << 20, output_bytes: 1 << 12 };
+const LIMITS: Limits = Limits {
+    processes: 4,
+    memory_bytes: 1 << 30,
+    disk_bytes: 1 << 20,
+    output_bytes: 1 << 12,
+    cpus: 1,
+};
 
 pub fn self_test() -> Result<Mechanism, Shortfall> {
     let unprepared = |why| {
@@ -42,6 +47,8 @@ pub fn self_test() -> Result<Mechanism, Shortfall> {
         stdin: outside.path().as_os_str().as_bytes(),
         timeout: Duration::from_secs(30),
         work: &work,
+        in_place: None,
+        port: None,
         gateway: Some(&gateway),
         mounts: &[],
         programs: None,

@@ -17,3 +17,11 @@ pub fn self_test() -> Result<Mechanism, Shortfall> {
 pub(crate) fn serve_if_asked() {}
 
 pub(crate) fn close_fork_server() {}
+
+pub fn controllers() -> Result<Vec<&'static str>, Shortfall> {
+    Err(refusal())
+}
+
+pub fn stand_in() -> Option<u32> {
+    None
+}

@@ -50,3 +50,8 @@ impl User {
         outcome
     }
 }
+
+/// The user and the group that a Sandbox runs as, if those are not this process's own.
+pub fn stand_in() -> Option<u32> {
+    User::choose().replaces_root.then_some(NOBODY)
+}

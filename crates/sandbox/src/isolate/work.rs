@@ -1,32 +1,35 @@
 //! Copying the work folder into a Sandbox, and what changed in it back out.
 //!
-//! The host's folder is never mounted, so the program cannot fill the host's disk, or leave a link,
-//! a device or a setuid file for the supervisor to trip over.
+//! The host's folder is never mounted, so the program cannot fill the host's disk, or leave a device
+//! or a setuid file there. A link is copied as its text, and is never followed.
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, File, Metadata, Permissions};
+use std::ffi::OsStr;
+use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use super::Context;
 use super::gauge::within_disk;
 use super::layout::path_of;
 use super::user::User;
-use crate::Limits;
 use crate::sandbox::past;
+use crate::{Limits, remove_all};
 
 /// In bytes, below the work folder. It leaves room for the host's part of the path.
 const LONGEST_PATH: usize = 1024;
 
-/// Folders and regular files by their relative paths, so a folder comes before what is in it.
+/// Folders, regular files and links by their relative paths, so a folder comes before what is in it.
 type Listing = BTreeMap<PathBuf, Entry>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Entry {
-    Folder,
-    /// Any change to the file changes one of these.
+    Folder {
+        mode: u32,
+    },
+    /// Or a link. Any change to it changes one of these.
     File {
         size: u64,
         mode: u32,
@@ -39,7 +42,7 @@ impl From<&Metadata> for Entry {
     fn from(it: &Metadata) -> Self {
         let times = [it.mtime(), it.mtime_nsec(), it.ctime(), it.ctime_nsec()];
         match it.is_dir() {
-            true => Self::Folder,
+            true => Self::Folder { mode: it.mode() },
             false => Self::File { size: it.len(), mode: it.mode(), inode: it.ino(), times },
         }
     }
@@ -68,19 +71,21 @@ impl Folder {
 }
 
 impl Work {
+    /// What is named `apart` is mounted, and so is left alone.
     pub(super) fn fill(
         host: Folder,
         inside: OwnedFd,
+        apart: Option<&OsStr>,
         user: User,
         limits: Limits,
     ) -> io::Result<Self> {
         let inside = Folder(inside);
         let (from, to) = (host.path(), inside.path());
-        for (path, entry) in list(&from, limits, |_, _| Ok(())).context("the work folder")? {
+        for (path, entry) in list(&from, apart, limits, |_, _| Ok(())).context("the work folder")? {
             let (from, to) = (from.join(&path), to.join(&path));
             let copied = match entry {
-                Entry::Folder => user.acting(|| make_folder(&to)),
-                Entry::File { mode, .. } => copy(&from, || user.acting(|| create(&to, mode))),
+                Entry::Folder { mode } => user.acting(|| make_folder(&to, mode)),
+                Entry::File { mode, .. } => copy(&from, &to, mode, Some(user)),
             };
             match copied {
                 // A mount has that place.
@@ -88,13 +93,13 @@ impl Work {
                 copied => copied.context(format_args!("copying {}", path.display()))?,
             }
         }
-        let given = list(&to, limits, |_, _| Ok(()))?;
+        let given = list(&to, None, limits, |_, _| Ok(()))?;
         Ok(Self { host, inside, limits, given })
     }
 
     /// Everything inside must be dead. Past a limit, nothing is copied and the error says which.
     pub(super) fn copy_back(&self) -> Result<(), String> {
-        let left = list(&self.inside.path(), self.limits, make_readable);
+        let left = list(&self.inside.path(), None, self.limits, make_readable);
         left.and_then(|left| self.apply(&left)).map_err(|why| match why.kind() {
             ErrorKind::QuotaExceeded if why.raw_os_error().is_none() => why.to_string(),
             _ => format!("its work folder could not be copied back: {why}"),
@@ -107,21 +112,22 @@ impl Work {
         // From the top down, so that no later path leads through a link that the host has made.
         for (path, entry) in &self.given {
             let target = to.join(path);
-            if !left.contains_key(path) || (*entry == Entry::Folder && !is_folder(&target)) {
-                remove(&target)?;
+            if !left.contains_key(path)
+                || (matches!(entry, Entry::Folder { .. }) && !is_folder(&target))
+            {
+                remove_all(&target)?;
             }
         }
         for (path, &entry) in left {
             let target = to.join(path);
             match entry {
-                Entry::Folder if is_folder(&target) => {}
-                Entry::Folder => remove(&target).and_then(|()| make_folder(&target))?,
-                Entry::File { .. } if self.given.get(path) == Some(&entry) => {}
-                Entry::File { mode, .. } => {
-                    copy(&from.join(path), || {
-                        remove(&target).and_then(|()| create(&target, mode))
-                    })?;
+                Entry::Folder { mode } if !is_folder(&target) => {
+                    remove_all(&target).and_then(|()| make_folder(&target, mode))?
                 }
+                _ if self.given.get(path) == Some(&entry) => {}
+                Entry::Folder { mode } => set_folder_mode(&target, mode)?,
+                Entry::File { mode, .. } => remove_all(&target)
+                    .and_then(|()| copy(&from.join(path), &target, mode, None))?,
             }
         }
         Ok(())
@@ -131,6 +137,7 @@ impl Work {
 /// Counts a file at its full length under each of its names, since that is what a copy takes.
 fn list(
     root: &Path,
+    apart: Option<&OsStr>,
     limits: Limits,
     prepare: fn(&Path, &Metadata) -> io::Result<()>,
 ) -> io::Result<Listing> {
@@ -142,10 +149,13 @@ fn list(
         for entry in fs::read_dir(root.join(&folder))? {
             let entry = entry?;
             let (path, metadata) = (folder.join(entry.file_name()), entry.metadata()?);
+            if Some(path.as_os_str()) == apart {
+                continue;
+            }
             // An overlay gives its files other device numbers, so only a folder's is telling.
             if metadata.is_dir() && metadata.dev() == top.dev() {
                 folders.push(path.clone());
-            } else if metadata.is_file() {
+            } else if metadata.is_file() || metadata.is_symlink() {
                 bytes = bytes.saturating_add(metadata.len());
             } else {
                 continue;
@@ -165,32 +175,36 @@ fn make_readable(path: &Path, metadata: &Metadata) -> io::Result<()> {
     let needed = if metadata.is_dir() { 0o500 } else { 0o400 };
     match metadata.mode() & needed == needed {
         true => Ok(()),
-        false => fs::set_permissions(path, Permissions::from_mode(needed)),
+        false => fs::set_permissions(path, Permissions::from_mode(metadata.mode() | needed)),
     }
 }
 
-fn copy(from: &Path, create: impl FnOnce() -> io::Result<File>) -> io::Result<()> {
+/// Its owner can always read the copy.
+fn copy(from: &Path, to: &Path, mode: u32, owner: Option<User>) -> io::Result<()> {
+    fn make<T>(owner: Option<User>, act: impl Fn() -> io::Result<T>) -> io::Result<T> {
+        owner.map_or_else(&act, |user| user.acting(&act))
+    }
+    if mode & libc::S_IFMT == libc::S_IFLNK {
+        let text = fs::read_link(from)?;
+        return make(owner, || symlink(&text, to));
+    }
     let mut source = File::options().read(true).custom_flags(libc::O_NOFOLLOW).open(from)?;
-    let mut target = create()?;
+    let mut target =
+        make(owner, || File::options().write(true).create_new(true).mode(0o600).open(to))?;
     io::copy(&mut source, &mut target)?;
+    target.set_permissions(Permissions::from_mode(mode & 0o777 | 0o400))?;
     target.set_modified(source.metadata()?.modified()?)
 }
 
-fn create(path: &Path, mode: u32) -> io::Result<File> {
-    File::options().write(true).create_new(true).mode(mode & 0o755 | 0o600).open(path)
+fn make_folder(path: &Path, mode: u32) -> io::Result<()> {
+    fs::create_dir(path).and_then(|()| set_folder_mode(path, mode))
 }
 
-fn make_folder(path: &Path) -> io::Result<()> {
-    DirBuilder::new().mode(0o755).create(path)
+/// Its owner can always use it.
+fn set_folder_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(mode & 0o777 | 0o700))
 }
 
 fn is_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|metadata| metadata.is_dir())
-}
-
-fn remove(path: &Path) -> io::Result<()> {
-    match if is_folder(path) { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
-        Err(why) if why.kind() == ErrorKind::NotFound => Ok(()),
-        outcome => outcome,
-    }
 }

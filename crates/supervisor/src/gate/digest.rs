@@ -2,6 +2,7 @@
 //! what an edition binds never changes.
 
 use runbooks_record::Digest;
+use runbooks_record::tools::Changes;
 use serde_json::{Value, json};
 
 use super::{Gate, Question, Snapshot};
@@ -61,9 +62,15 @@ fn call(call: &Call) -> Value {
     )
 }
 
-fn snapshot(Snapshot { target, files, warnings }: &Snapshot) -> Value {
+fn snapshot(Snapshot { target, files, warnings, changes }: &Snapshot) -> Value {
     let warnings = (!warnings.is_empty()).then(|| json!(warnings));
-    with(json!({ "target": target, "files": files }), [("warnings", warnings)])
+    let changes = changes.as_deref().map(|Changes { base, tree, summary, diff, hazards, cautions }| {
+json!({ "base": base, "tree": tree, "summary": summary, "diff": diff, "hazards": hazards, "cautions": cautions })
+});
+    with(
+        json!({ "target": target, "files": files }),
+        [("warnings", warnings), ("changes", changes)],
+    )
 }
 
 fn with<const N: usize>(mut object: Value, fields: [(&str, Option<Value>); N]) -> Value {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use runbooks_record::{Action, Digest, Risk, text};
 
+use super::dispatch::unseen_hazard;
 use super::routing::{Outcome, is_doubt};
 use super::{Phase, Run, with_reason};
 use crate::report::{CallReport, Verdict};
@@ -115,6 +116,7 @@ impl Run {
             Ok(()) if risk > Risk::ReadOnly && self.gates_each_call() && !is_to_a_runbook => {
                 self.gate_call(call, snapshot)
             }
+            Ok(()) if let Some(why) = unseen_hazard(snapshot) => (Verdict::Denied, Some(why)),
             Ok(()) => (Verdict::Permitted, None),
         };
         if verdict == Verdict::Permitted {
@@ -147,7 +149,7 @@ impl Run {
             self.open_calls.insert(call.id.clone(), open);
         }
         let applied = match verdict {
-            Verdict::Permitted => Applied::Permitted(CallPermit::of(call)),
+            Verdict::Permitted => Applied::Permitted(CallPermit::of(call, snapshot)),
             Verdict::Gated => Applied::Gated,
             Verdict::Denied => Applied::Denied(why.clone().unwrap_or_default()),
         };

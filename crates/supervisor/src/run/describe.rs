@@ -159,8 +159,14 @@ impl Run {
         }
         it.add("script", Look::Exact, self.step().script().unwrap_or_default());
         it.add("files", Look::Plain, self.files(gate));
+        let changes = gate.snapshot.changes.as_deref();
+        if let Some(changes) = changes {
+            it.add("diff", Look::Diff, changes.diff.trim_end_matches('\n'));
+            it.add("changes", Look::Exact, &changes.summary);
+            it.add("base", Look::Plain, &changes.base);
+        }
         it.add_target(&gate.snapshot.target);
-        it.add("in", Look::Plain, self.folder(work).unwrap_or_default());
+        it.add("in", Look::Plain, self.starts_in(work).unwrap_or_default());
         self.add_work(&mut it, work);
         let mut inside = self.step().inner().map(|inner| inner.all_steps()).unwrap_or_default();
         inside.retain(|(_, step)| step.writes() && !step.is_undo);
@@ -172,7 +178,13 @@ impl Run {
         });
         it.add("writes", Look::Plain, listed(inside.collect()));
         it.add_risk(gate.risk, work.call().is_some() && gate.snapshot.warnings.is_empty());
-        gate.snapshot.warnings.iter().for_each(|warning| it.add("warning", Look::Caution, warning));
+        let of_changes =
+            changes.into_iter().flat_map(|changes| changes.hazards.iter().chain(&changes.cautions));
+        gate.snapshot
+            .warnings
+            .iter()
+            .chain(of_changes)
+            .for_each(|warning| it.add("warning", Look::Caution, warning));
         it.add(
             "warning",
             Look::Caution,
@@ -188,7 +200,7 @@ impl Run {
         }
         if let Some(work) = &sent.work {
             it.add("script", Look::Exact, self.step().script().unwrap_or_default());
-            it.add("in", Look::Plain, self.folder(work).unwrap_or_default());
+            it.add("in", Look::Plain, self.starts_in(work).unwrap_or_default());
             self.add_work(&mut it, work);
         }
         it.add("began", Look::Plain, time(sent.sent_at));
@@ -219,7 +231,7 @@ impl Run {
             it.add_target(target);
         }
         if let Ok(work) = self.render_work() {
-            it.add("in", Look::Plain, self.folder(&work).unwrap_or_default());
+            it.add("in", Look::Plain, self.starts_in(&work).unwrap_or_default());
             self.add_work(&mut it, &work);
             it.add_risk(self.step().highest_risk(), false);
         }
@@ -234,7 +246,17 @@ impl Run {
         let Some(Command::Tool { name, args }) = work.call().map(|call| &call.command) else {
             return;
         };
-        let declared = self.start.environment.system(&name.system).and_then(|it| it.declared());
+        let system = self.start.environment.system(&name.system);
+        if let Some((git, branch)) =
+            system.and_then(|it| it.git()).zip(args.get("branch").and_then(|it| it.as_str()))
+        {
+            it.add(
+                "pushes",
+                Look::Plain,
+                format!("one commit, to the new branch {}", git.branch(branch)),
+            );
+        }
+        let declared = system.and_then(|it| it.declared());
         let params =
             declared.iter().filter_map(|all| all.get(&*name.tool)).flat_map(|it| &it.params);
         let defaults = params
@@ -266,7 +288,7 @@ impl Run {
     }
 
     /// Where the command starts.
-    fn folder(&self, work: &Work) -> Option<String> {
+    fn starts_in(&self, work: &Work) -> Option<String> {
         let (call, base) = (work.call()?, Path::new(&self.start.environment.cwd));
         let folder = match (&call.command, &call.host, &call.cwd) {
             (Command::Tool { .. }, ..) => return None,

@@ -107,7 +107,9 @@ impl Run {
     }
 
     pub(super) fn block(&mut self, why: &str) -> Result<(), Refusal> {
-        if !matches!(self.phase, Phase::Ready(_) | Phase::Asking(_) | Phase::Rolling)
+        let awaits_agent = matches!(self.phase, Phase::Working) && !self.is_in_flight();
+        if !(awaits_agent
+            || matches!(self.phase, Phase::Ready(_) | Phase::Asking(_) | Phase::Rolling))
             || self.has_active_children()
         {
             return Err(Refusal::OutOfTurn);
@@ -130,6 +132,8 @@ impl Run {
         let is_recheck = order.recheck_for.is_some();
         if self.step().is_gated() {
             self.check_approval((!is_recheck).then_some(snapshot))?;
+        } else if let Some(why) = unseen_hazard(snapshot) {
+            return Err(Refusal::Blocked(why));
         }
         if is_recheck {
             let entry = self.record_attempt(order.step(), StepOutcome::Running);
@@ -155,7 +159,9 @@ impl Run {
         self.has_written |= order.step().writes();
         self.pause = None;
         self.phase = Phase::Running(order.clone());
-        Ok(Permit(order))
+        Ok(Permit(
+            Order { tree: snapshot.and_then(Snapshot::tree).map(String::from), ..*order }.into(),
+        ))
     }
 
     /// `snapshot` is `None` for a move that the approval's snapshot does not describe.
@@ -321,6 +327,14 @@ impl Run {
             self.leave_by(index, route);
         }
     }
+}
+
+/// Why a proposal may not be pushed with nobody having seen its diff.
+pub(super) fn unseen_hazard(snapshot: Option<&Snapshot>) -> Option<String> {
+    let hazard = snapshot?.changes.as_ref()?.hazards.first()?;
+    Some(format!(
+        "{hazard}. That needs a gate on the call: propose from a `tool` step with `requires_approval: true`, or leave those files as they were"
+    ))
 }
 
 /// The outcome of a command whose exit does not tell the whole of it.

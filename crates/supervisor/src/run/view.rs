@@ -339,7 +339,8 @@ impl Run {
             usage: start.mode.proposer.is_contained().then_some(self.usage),
             approvals: self.approvals.clone(),
             resolutions: self.resolutions.clone(),
-            warnings: start.warnings.clone(),
+            folder: self.folder.clone(),
+            warnings: [&start.warnings[..], &self.folder.warnings].concat(),
             refusals: Vec::new(),
         }
     }

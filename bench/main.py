@@ -15,6 +15,7 @@ import registry
 import sandbox
 import service
 import steps
+import workspace
 from measure import Bench, Panel
 
 BENCHMARKS: dict[str, Callable[[Bench], None]] = {
@@ -28,6 +29,7 @@ BENCHMARKS: dict[str, Callable[[Bench], None]] = {
     "registry": registry.load,
     "hook": hook.hook,
     "sandbox": sandbox.start,
+    "workspace": workspace.checkout,
     "gateway": gateway.reads,
     "service": service.load,
     "gates": service.gates,

@@ -3,8 +3,7 @@
 use axum::http::StatusCode;
 use runbooks_record::{Code, Digest};
 use runbooks_runtime::Undo;
-use runbooks_store::EVERY_RUNNER;
-use runbooks_store::{Filter, Ledger, Role};
+use runbooks_store::{EVERY_RUNNER, Filter, Ledger, Role};
 use runbooks_supervisor::report::Report;
 use runbooks_supervisor::{Answer, Decision, Event, Proof, Start};
 use tracing::info;

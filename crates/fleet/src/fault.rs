@@ -98,7 +98,9 @@ impl From<Error> for Fault {
             Error::NoSuchRun(_) => (StatusCode::NOT_FOUND, Code::NotFound),
             Error::AmbiguousRun(_) => (StatusCode::BAD_REQUEST, Code::Invalid),
             Error::Locked { .. } | Error::Executing(_) => (StatusCode::CONFLICT, Code::InUse),
-            _ if error.code() == Code::Revoked => (StatusCode::CONFLICT, Code::Revoked),
+            _ if matches!(error.code(), Code::Revoked | Code::Stopped) => {
+                (StatusCode::CONFLICT, error.code())
+            }
             _ if error.is_unreadable() => (StatusCode::INTERNAL_SERVER_ERROR, Code::Damaged),
             _ => return Self::unavailable(error),
         };

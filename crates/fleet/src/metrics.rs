@@ -1,6 +1,5 @@
 //! `/metrics`, for Prometheus. Gauges are read from the store, so every node gives the same.
 
-use runbooks_store::{Cost, DAY, ago};
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
@@ -14,7 +13,7 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
-use runbooks_store::{Error, Note, Statistics, Waiting, now};
+use runbooks_store::{Cost, DAY, Error, Note, Statistics, Waiting, ago, now};
 
 use crate::Service;
 use crate::fault::{Fault, blocking};

@@ -1,6 +1,5 @@
 //! How each Runner and each trigger stands.
 
-use runbooks_record::Money;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -11,7 +10,7 @@ use runbooks_catalog::registry::{Kind, Ready, Status};
 use runbooks_record::alert::Selector;
 use runbooks_record::policy::Policy;
 use runbooks_record::runner::{Budget, Maturity, Schedule, TriggerKind};
-use runbooks_record::{Code, Digest, Owner, Period, Reference, Template, ValueSpec};
+use runbooks_record::{Code, Digest, Money, Owner, Period, Reference, Template, ValueSpec};
 use runbooks_store::{Adopted, DAY, Error, Stop, Store, now};
 use serde::Serialize;
 

@@ -1,11 +1,11 @@
 //! A reviewer's signature on a content hash.
 
-use crate::runbook::is_among;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::runbook::is_among;
 use crate::signature::AllowedSigners;
 use crate::{Digest, Record};
 

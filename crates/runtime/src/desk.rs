@@ -6,7 +6,6 @@ mod inbox;
 pub(crate) mod off_limits;
 mod session;
 
-use runbooks_supervisor::Spending;
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, Sender};
 use std::sync::{Arc, OnceLock};
@@ -17,7 +16,7 @@ pub(crate) use calls::{Outside, OutsideCommand, OutsideRunbook, call_ended};
 pub use inbox::Inbox;
 use inbox::{Message, Shared};
 use runbooks_supervisor::{
-    Briefing, CallOutcome, CallPermit, Finish, Observation, Tool, ToolCall, Usage,
+    Briefing, CallOutcome, CallPermit, Finish, Observation, Spending, Tool, ToolCall, Usage,
 };
 pub(crate) use session::{Session, completed};
 

@@ -1,10 +1,9 @@
 //! Reading the policy's secrets, each only when a step that may have it is about to start.
 
-use runbooks_gateway::SHORTEST_KEY;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use runbooks_gateway::Credentials;
+use runbooks_gateway::{Credentials, SHORTEST_KEY};
 use runbooks_record::policy::{Policy, Secret};
 use runbooks_record::tools::System;
 use runbooks_record::{Capability, Problem, Verdict, limits, text};

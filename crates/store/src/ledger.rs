@@ -1,9 +1,8 @@
 //! A run kept in step with its journal.
 
-use runbooks_supervisor::Spending;
 use runbooks_supervisor::{
     Applied, AttemptId, Cause, Effect, Event, Exit, Moment, Observation, Owner, Refusal, Run,
-    Start, State,
+    Spending, Start, State,
 };
 
 use crate::database::Sql;

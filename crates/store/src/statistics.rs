@@ -1,12 +1,11 @@
 //! Sums over many runs.
 
-use runbooks_record::Money;
-use runbooks_supervisor::Spending;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use runbooks_record::Money;
 use runbooks_supervisor::report::Outcome;
-use runbooks_supervisor::{Start, State};
+use runbooks_supervisor::{Spending, Start, State};
 
 use crate::{DAY, Error, Store, ago, now};
 

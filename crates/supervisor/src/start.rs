@@ -1,11 +1,11 @@
 //! Everything that is fixed when a run starts.
 
-use runbooks_record::policy::ModelPlace;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use runbooks_record::alert::Alert;
+use runbooks_record::policy::ModelPlace;
 use runbooks_record::runner::{Bundle, TriggerKind};
 use runbooks_record::tools::System;
 use runbooks_record::{

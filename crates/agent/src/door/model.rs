@@ -1,7 +1,5 @@
 //! An agent's questions to its model, within its budget.
 
-use runbooks_record::policy::Price;
-use runbooks_supervisor::Spending;
 use std::io;
 use std::sync::Arc;
 
@@ -11,8 +9,9 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use runbooks_gateway::{Endpoint, ModelReply};
 use runbooks_guest::protocol::{Refusal, Worker};
+use runbooks_record::policy::Price;
 use runbooks_runtime::Desk;
-use runbooks_supervisor::Usage;
+use runbooks_supervisor::{Spending, Usage};
 use tokio::sync::{SemaphorePermit, mpsc};
 
 use super::Shared;

@@ -1,13 +1,12 @@
 //! Recording a security review in the file that it is about.
 
-use crate::reviews;
-use runbooks_record::runner::ReviewStatus;
-use runbooks_record::runner::{self, Guide, SecurityReview};
-use runbooks_record::{Code, Problem, document, text};
 use std::path::PathBuf;
 
+use runbooks_record::runner::{self, Guide, ReviewStatus, SecurityReview};
+use runbooks_record::{Code, Problem, document, text};
+
 use super::{Item, Kind};
-use crate::files;
+use crate::{files, reviews};
 
 /// Keeps the file's comments, layout and line endings.
 pub fn record_review(item: &Item, review: SecurityReview) -> Result<(), Problem> {

@@ -1,6 +1,5 @@
 //! One runbook's folder: its working copy, frozen versions, reviews and upstream checks.
 
-use crate::reviews;
 use std::path::{Path, PathBuf};
 
 use runbooks_record::rehearsal::Rehearsals;
@@ -8,7 +7,7 @@ use runbooks_record::{Checked, Code, Problem, Record, Reference, Review};
 use semver::Version;
 
 use super::{RUNBOOKS, upstream};
-use crate::{Remarks, files};
+use crate::{Remarks, files, reviews};
 
 pub(super) const WORKING_COPY: &str = "runbook.yaml";
 const OTHER_SPELLINGS: [&str; 2] = ["runbook.yml", "runbook.json"];

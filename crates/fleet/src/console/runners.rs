@@ -1,15 +1,14 @@
 //! The Runners, and one Runner.
 
+use std::collections::BTreeMap;
+
 use askama::Template;
 use runbooks_authoring::site;
 use runbooks_catalog::registry::Kind;
-use runbooks_record::Digest;
-use runbooks_record::Money;
-use runbooks_store::EVERY_RUNNER;
-use runbooks_store::Stop;
-use runbooks_store::{Cost, DAY, Error, ago};
-use runbooks_store::{Filter, Status, TriggerRecord, random_word};
-use std::collections::BTreeMap;
+use runbooks_record::{Digest, Money};
+use runbooks_store::{
+    Cost, DAY, EVERY_RUNNER, Error, Filter, Status, Stop, TriggerRecord, ago, random_word,
+};
 
 use super::form::{Field, LONGEST_REASON};
 use super::frame::Frame;

@@ -78,7 +78,7 @@ impl Workspace {
         })
     }
 
-    /// The agent's own `.git`, which has no remote and no credential.
+    /// The agent's own `.git`, which has no remote and no credential. `origin/HEAD` stays at the commit.
     fn lay_out(&self, commit: &str, revision: &str, tags: &str) -> io::Result<()> {
         let folder = self.tree.join(".git");
         let is_branch = revision != "HEAD"
@@ -87,18 +87,21 @@ impl Workspace {
             && !tags.lines().any(|line| line.ends_with(&format!(" refs/tags/{revision}")));
         let (head, branch) = match is_branch {
             true => (
-                format!("ref: refs/heads/{revision}\n"),
-                format!("{commit} refs/heads/{revision}\n"),
+                format!("ref: refs/heads/{revision}"),
+                format!(
+                    "{commit} refs/heads/{revision}\n{commit} refs/remotes/origin/{revision}\n"
+                ),
             ),
-            false => (format!("{commit}\n"), String::new()),
+            false => (commit.into(), String::new()),
         };
         let (name, address) = self.own_author();
         let mut config =
             format!("[user]\n\tname = {name}\n\temail = {address}\n[core]\n\tbare = false\n");
         // Handing the files over changes their owner and their times, and git would read them all again.
         config.extend(stand_in().map(|_| "\tcheckStat = minimal\n\ttrustctime = false\n"));
-        fs::create_dir_all(folder.join("refs"))?;
-        write(&folder, "HEAD", &head)?;
+
+        write(&folder, "HEAD", &format!("{head}\n"))?;
+        write(&folder, "refs/remotes/origin/HEAD", &format!("{commit}\n"))?;
         write(&folder, "config", &config)?;
         write(&folder, "packed-refs", &tags.lines().fold(branch, |all, tag| all + tag + "\n"))?;
         write(&folder, "info/attributes", ATTRIBUTES)?;

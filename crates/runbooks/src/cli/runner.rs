@@ -1,9 +1,8 @@
 //! The commands for Runners.
 
-use clap::Args;
 use std::path::PathBuf;
 
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use runbooks_record::Digest;
 
 use super::{EXIT_CODES, Following, Format, Person, Place, Reach, Terms};

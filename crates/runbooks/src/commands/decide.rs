@@ -1,10 +1,9 @@
 //! `approve`, `deny` and `resolve`: a decision made from outside the run's own process.
 
-use runbooks_store::Filter;
 use std::collections::{BTreeMap, BTreeSet};
 
 use runbooks_record::{Action, Code, Digest, text};
-use runbooks_store::Status;
+use runbooks_store::{Filter, Status};
 use runbooks_supervisor::{Answer, Decision, Gate, Proof, Proposer, Refusal, Run, State};
 
 use super::journal::Journal;

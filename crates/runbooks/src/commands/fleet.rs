@@ -1,7 +1,5 @@
 //! `runner list`, `runner stop` and `runner start`.
 
-use crate::cli::Which;
-use runbooks_store::EVERY_RUNNER;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -9,13 +7,13 @@ use jiff::Timestamp;
 use runbooks_catalog::registry::{self, Registry};
 use runbooks_record::{Code, did_you_mean, text};
 use runbooks_runtime::{Grounds, Runs};
-use runbooks_store::Stop;
+use runbooks_store::{EVERY_RUNNER, Stop};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::journal::Journal;
 use super::remote::escaped;
-use crate::cli::{Format, Person, Place};
+use crate::cli::{Format, Person, Place, Which};
 use crate::failure::{Exit, Failure};
 use crate::ui::{self, Page, Tone};
 

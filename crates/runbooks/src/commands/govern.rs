@@ -1,6 +1,5 @@
 //! `validate` and `review`, for Runners and the rest of a registry.
 
-use runbooks_record::{Owner, Review, is_among};
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -8,7 +7,7 @@ use runbooks_catalog::registry::{self, Item, Kind, Registry, Target};
 use runbooks_catalog::source::Source;
 use runbooks_catalog::{Client, files};
 use runbooks_record::runner::{ReviewStatus, SecurityReview};
-use runbooks_record::{Code, Digest};
+use runbooks_record::{Code, Digest, Owner, Review, is_among};
 use serde_json::json;
 
 use crate::cli::Reviewing;

@@ -1,9 +1,8 @@
 //! `runs`, with children folded under their parent.
 
-use runbooks_store::Filter;
 use std::collections::HashMap;
 
-use runbooks_store::Status;
+use runbooks_store::{Filter, Status};
 use runbooks_supervisor::State;
 use runbooks_supervisor::report::Outcome;
 use serde::Serialize;

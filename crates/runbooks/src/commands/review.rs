@@ -1,13 +1,12 @@
 //! `review`: signing a content hash.
 
-use runbooks_record::Digest;
 use std::collections::BTreeMap;
 
 use runbooks_catalog::Entry;
 use runbooks_catalog::registry::Target;
 use runbooks_catalog::source::Selection;
 use runbooks_record::signature::{AllowedSigners, Signer};
-use runbooks_record::{Code, Review, Trust};
+use runbooks_record::{Code, Digest, Review, Trust};
 
 use super::govern::check_hash;
 use crate::cli::Reviewing;

@@ -25,6 +25,7 @@ cec49dcebe619a86b0aee45a8c0143a26132dcd241399810ecb1b01724074b99  0001_journal.s
 1c6acb6052822bf6c5fcbd21a34d030474dd7a8d8facceae9a972a4e174b7c0b  0006_leases.sql
 33f671cc203e89f4d668919e30daa9ba0cf8b0b041ab6ebbdab7260155d6a07b  0007_families.sql
 077a5a3418b15a409bae8b6c06f5281d21782ce4d1b1ab4319985c0a810e83d3  0008_runbooks.sql
+db7c78ffe1b3c65832c5b9f6bd79bcc8dff5d30014e0882c7706b59f5dac7e41  0009_runners.sql
 ";
 
 fn in_this_crate(path: &str) -> PathBuf {

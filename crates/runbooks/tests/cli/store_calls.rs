@@ -1,6 +1,5 @@
 //! The store's own calls. Each case runs on SQLite and on PostgreSQL.
 
-use runbooks_store::Seat;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +8,7 @@ use jiff::Timestamp;
 use runbooks_record::policy::{Policy, Strength};
 use runbooks_record::runner::{Bundle, SandboxProfile, TriggerKind};
 use runbooks_record::{Digest, Profile, Record, Trust};
-use runbooks_store::*;
+use runbooks_store::{Seat, *};
 use runbooks_supervisor::preflight::{Preflight, Request};
 use runbooks_supervisor::{Event, Mode, Owner, Rules, Snapshot, Start, State, Triggered};
 use serde_json::json;
@@ -131,6 +130,7 @@ fn enqueue(store: &Store, run: &str, occasion: Occasion<'_>) -> bool {
     let runner = json!({"name": "maker", "description": "Makes.", "trigger": "manual", "model": "any",
         "sandboxProfile": "qa-no-egress", "owners": ["dana"], "concurrency": 2});
     let bundle = Bundle {
+        reviews: Vec::new(),
         runner: serde_json::from_value(runner).unwrap(),
         skills: Vec::new(),
         systems: Vec::new(),

@@ -1,13 +1,12 @@
 //! The values that go into a statement, and come out of its rows.
 
-use runbooks_record::Money;
 use std::borrow::Cow;
 use std::iter::Peekable;
 use std::vec;
 
 use jiff::Timestamp;
-use runbooks_record::Digest;
 use runbooks_record::runner::TriggerKind;
+use runbooks_record::{Digest, Money};
 use runbooks_supervisor::State;
 use runbooks_supervisor::report::Outcome;
 

@@ -1,15 +1,13 @@
 //! How much more a run may spend: calls in a scope, and a Runner's turns, tokens, money and time.
 
-use crate::Spending;
-use runbooks_record::Money;
 use std::fmt;
 use std::time::Duration;
 
-use runbooks_record::Assessment;
 use runbooks_record::runner::Budget;
+use runbooks_record::{Assessment, Money};
 
 use super::Run;
-use crate::Usage;
+use crate::{Spending, Usage};
 
 /// For a Runner that declares none, so that a model which goes round in circles still stops.
 const USUAL_TURNS: u32 = 200;

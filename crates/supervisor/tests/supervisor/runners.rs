@@ -28,6 +28,7 @@ fn runner(body: &str, budget: Value) -> Driver {
         start.confinement.sandbox = Some("namespaces".into());
         start.trigger = Some(Triggered { kind: TriggerKind::Manual, payload: None });
         start.runner = Some(Arc::new(Bundle {
+            reviews: Vec::new(),
             runner: serde_json::from_value(runner).unwrap(),
             skills: Vec::new(),
             systems: Vec::new(),
@@ -61,6 +62,7 @@ fn the_model_may_spend_what_the_tightest_budget_leaves() {
     ] {
         let mut driver = runner(TASKS, budget.clone());
         let turn = Usage {
+            cost: None,
             turns: 1,
             input_tokens: 1,
             output_tokens: 2,
@@ -70,7 +72,13 @@ fn the_model_may_spend_what_the_tightest_budget_leaves() {
         driver.send(Event::ModelUsed(turn)).unwrap();
         driver.send(Event::ModelUsed(turn)).unwrap();
         assert_eq!(
-            (driver.run.usage().tokens(), driver.run.allowance(100)),
+            (
+                driver.run.usage().tokens(),
+                driver
+                    .run
+                    .allowance(Spending { tokens: 100, ..Spending::default() })
+                    .map(|left| left.tokens)
+            ),
             (20, left),
             "{budget}"
         );

@@ -4,13 +4,15 @@ mod model;
 
 use std::thread;
 
+use model::{KEY, Model};
 use serde_json::{Value, json};
 
 use super::puppet::installed_claude;
 use super::{OWN, SLOT, TOUCH, database, has_slot};
 use crate::mcp::official::{node_path, script};
+use crate::runners::forge::{BUMP, Forge};
+use crate::runners::stage::Stage;
 use crate::support::{Fixture, Invocation, Running};
-use model::{KEY, Model};
 
 const RUN_STEP: &str = "mcp__runbooks__run_step";
 const RUN_COMMAND: &str = "mcp__runbooks__run_command";
@@ -95,6 +97,30 @@ fn a_runners_claude_that_does_not_see_its_work_through_has_failed() {
     ends(9, |model| model.breaks("the model is retired"), "the model is retired");
     ends(9, |mut model| model.calls("Bash", bash("kill -KILL $PPID")), "SIGKILL");
     ends(1, |mut model| model.calls("Bash", bash("true")), "budget");
+}
+
+#[test]
+#[ignore = "needs Claude Code and Node 22"]
+fn a_runners_claude_does_the_nightly_bump() {
+    let (stage, mut model) = (Stage::new(json!([])), Model::start());
+    let (f, forge, dana) = (&stage.f, Forge::start(&stage.f), stage.f.enrol("dana"));
+    f.edit(
+        "tree/runners/dependency-bump/runner.json",
+        r#""concurrency""#,
+        r#""harness": "claude-code", "concurrency""#,
+    );
+    let mut run = with_claude(f, &model, BUMP).spawn();
+    model.is_told(
+        "Bash",
+        bash("cd repo && npm install greeting@latest && git status -s"),
+        "M package.json",
+    );
+    model.calls(FINISH, json!({"values": {"summary": "greeting 1.0.0 to 1.1.0"}}));
+    let gate = run.gate();
+    let shown = forge.shown_diff(&gate.run);
+    f.approve(&gate, &dana).exits(0);
+    run.finish().exits(0).says("The pull request is https://forge.example/1");
+    assert!(shown.contains("^1.1.0") && forge.pushed_diff() == shown, "{shown}");
 }
 
 #[test]

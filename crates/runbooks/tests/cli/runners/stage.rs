@@ -24,8 +24,8 @@ pub(crate) struct Stage {
     _jira: Server,
 }
 
-struct Server {
-    url: String,
+pub(super) struct Server {
+    pub(super) url: String,
     _process: Owned,
 }
 
@@ -39,8 +39,8 @@ impl Stage {
         f.policy(&format!(
             "allow: ['gateway:*', 'cli:*', secret:jira]\nsecrets: {{jira: {{file: {secret:?}}}}}"
         ));
-        let model = Server::start(&f, "scripted_model.py", &["script.json", "model.log"]);
-        let jira = Server::start(&f, "stand_in_jira.py", &["jira.log"]);
+        let model = Server::start(&f, &example("scripted_model.py"), &["script.json", "model.log"]);
+        let jira = Server::start(&f, &example("stand_in_jira.py"), &["jira.log"]);
         f.edit("tree/tools/jira.json", "https://example.atlassian.net", &jira.url);
         let stage = Self { f, model, _jira: jira };
         stage.declare(json!({}));
@@ -65,8 +65,11 @@ impl Stage {
     }
 
     pub(crate) fn command(&self, line: &str) -> Invocation<'_> {
-        let command = self.f.command(line).env("ANTHROPIC_API_KEY", API_KEY);
-        command.env("ANTHROPIC_BASE_URL", &self.model.url)
+        self.with_model(self.f.command(line))
+    }
+
+    pub(super) fn with_model<'f>(&self, command: Invocation<'f>) -> Invocation<'f> {
+        command.env("ANTHROPIC_API_KEY", API_KEY).env("ANTHROPIC_BASE_URL", &self.model.url)
     }
 
     pub(super) fn probe(&self, as_nobody: bool) -> Invocation<'_> {
@@ -117,22 +120,31 @@ impl Stage {
     }
 
     pub(super) fn log(&self, name: &str) -> Vec<Value> {
-        let log = self.f.read(name);
-        let whole = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
-        whole.map(|line| serde_json::from_str(line).unwrap()).collect()
+        log(&self.f, name)
+    }
+
+    pub(super) fn model_url(&self) -> &str {
+        &self.model.url
     }
 }
 
 impl Server {
-    fn start(f: &Fixture, script: &str, arguments: &[&str]) -> Self {
+    pub(super) fn start(f: &Fixture, script: &Path, arguments: &[&str]) -> Self {
         let mut command = Command::new("python3");
-        command.arg(example(script)).args(arguments).current_dir(f.path("")).env_clear();
+        command.arg(script).args(arguments).current_dir(f.path("")).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap());
         command.env("ANTHROPIC_API_KEY", API_KEY).env("JIRA_LOGIN", jira_login());
         let mut process = Owned::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()));
         let url = BufReader::new(process.pipes().1).lines().next().unwrap().unwrap();
         Self { url, _process: process }
     }
+}
+
+/// The whole lines of a file of JSON Lines.
+pub(super) fn log(f: &Fixture, name: &str) -> Vec<Value> {
+    let log = f.read(name);
+    let whole = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+    whole.map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 /// Values of `as_nobody`: whoever runs the tests and, if that is root, an ordinary user.

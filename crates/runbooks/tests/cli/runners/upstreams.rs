@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::stage::{Stage, call, done, has};
+use super::stage::{Stage, call, done, has, shell, users};
 use crate::mcp::official::node_path;
 use crate::mcp::python::bank;
 
@@ -47,6 +47,35 @@ fn a_real_mcp_server_is_reached_only_within_its_scopes() {
 
     run("gateway:files.write").reports("/calls/0/outcome", "done");
     assert_eq!(std::fs::read_to_string(new).unwrap(), "from the model");
+}
+
+#[test]
+fn a_local_mcp_server_cannot_read_the_operators_files() {
+    for as_nobody in users() {
+        let stage = Stage::new(json!([done(), done()]));
+        let (f, home) = (&stage.f, stage.f.home());
+        let ssh_key = format!(
+            "{}/.ssh/id_ed25519",
+            shell(f, "mkdir -p ~/.ssh; echo 1 > ~/.ssh/id_ed25519; printf %s ~")
+        );
+        let files = [
+            f.write("plain", "1"),
+            home.join("policy.yaml"),
+            home.join("journal.db"),
+            f.path("jira.secret"),
+            ssh_key.into(),
+        ];
+        // The last is the environment of each process above it.
+        let look = r#"for file; do head -c 1 "$file" > /dev/null 2>&1 && printf 'yes ' || printf 'no '; done > seen
+    up=$$; while [ $up -gt 1 ]; do grep -qs ANTHROPIC_API_KEY /proc/$up/environ && printf yes && break; up=$(ps -o ppid= $up | tr -d ' '); done >> seen"#;
+        f.write("tree/look", look);
+        let paths = files.map(|file| format!("{file:?}")).join(" ");
+        define_files(&stage, json!(["sh", "-c", format!("sh ./look {paths}")]));
+        stage.declare(json!({"allowedTools": ["gateway:files.read"]})).probe(as_nobody).output();
+        assert_eq!(f.read("tree/seen"), "yes no no no no ");
+        shell(f, &format!("sh tree/look {paths}"));
+        assert_eq!(f.read("seen"), "yes yes yes yes yes yes");
+    }
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! A folder whose scripts can be run in a Sandbox or, as a control, with none.
 
-use runbooks_sandbox::Running;
 use std::ffi::OsString;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
@@ -8,13 +7,18 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use runbooks_sandbox::{Contained, Exit, Launch, Limits, Progress, Sandbox, inside};
+use runbooks_sandbox::{Contained, Exit, Launch, Limits, Progress, Running, Sandbox, inside};
 
 use crate::linux::fixture::{self, Fixture, Outcome, cleanly, collect};
 
 pub(super) const MIB: u64 = 1 << 20;
-pub(super) const LIMITS: Limits =
-    Limits { processes: 32, memory_bytes: 1024 * MIB, disk_bytes: 4 * MIB, output_bytes: MIB };
+pub(super) const LIMITS: Limits = Limits {
+    processes: 32,
+    memory_bytes: 1024 * MIB,
+    disk_bytes: 4 * MIB,
+    output_bytes: MIB,
+    cpus: 1,
+};
 
 static ENV: LazyLock<[(OsString, OsString); 1]> =
     LazyLock::new(|| [("PATH".into(), inside::PATH.into())]);
@@ -74,6 +78,8 @@ pub(crate) fn script_on<'a>(work: &'a Path, script: &'a str) -> Sandbox<'a> {
         // It only turns a hang into a failure.
         timeout: Duration::from_secs(60),
         work,
+        in_place: None,
+        port: None,
         gateway: None,
         mounts: &[],
         programs: None,

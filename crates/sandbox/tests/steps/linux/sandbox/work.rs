@@ -1,9 +1,10 @@
 //! What goes into the work folder, and what comes out.
 
 use std::fs;
+use std::io::Write;
 use std::os::unix::fs::{MetadataExt, symlink};
 
-use runbooks_sandbox::{Exit, Sandbox};
+use runbooks_sandbox::{Exit, InPlace, Sandbox, stand_in};
 use rustix::process::geteuid;
 
 use super::cell::{Cell, LIMITS, assert_prints, finish, under_way};
@@ -22,7 +23,7 @@ pub(crate) fn changes_come_back() {
     assert_eq!(cell.work.join("kind/new").metadata().unwrap().uid(), geteuid().as_raw());
 }
 
-pub(crate) fn only_folders_and_plain_files_come_out() {
+pub(crate) fn only_folders_files_and_links_come_out() {
     let cell = Cell::new();
     let key = cell.host.path("key");
     fs::write(&key, "dummy").unwrap();
@@ -31,12 +32,31 @@ pub(crate) fn only_folders_and_plain_files_come_out() {
         key.display()
     );
     assert_prints(cell.contained(&plant), "");
-    assert_eq!(cell.names(), ["one", "two"]);
+    assert_eq!(cell.names(), ["link", "one", "root", "two"]);
     let one = cell.work.join("one").metadata().unwrap();
-    assert_eq!((one.mode() & 0o7022, one.nlink()), (0, 1));
+    assert_eq!((one.mode() & 0o7777, one.nlink()), (0o777, 1));
+    assert_eq!(fs::read_link(cell.work.join("link")).unwrap(), key);
 
-    assert_prints(cell.free(&format!("rm one two; {plant}")), "");
-    assert_eq!(cell.read("link"), "dummy");
+    let read = "cat link 2> /dev/null || :";
+    assert_prints(cell.free(read), "dummy");
+    assert_prints(cell.contained(read), "");
+    assert_prints(cell.contained("rm link root; mkdir root; echo 1 | tee link > root/file"), "");
+    assert_eq!([cell.read("root/file"), cell.read("../key")], ["1\n", "dummy"]);
+}
+
+pub(crate) fn a_folder_in_place_is_shared_and_a_port_is_served_from_outside() {
+    let cell = Cell::new();
+    let tree = cell.work.join("tree");
+    fs::create_dir(&tree).unwrap();
+    std::os::unix::fs::chown(&tree, stand_in(), stand_in()).unwrap();
+    // Far past the limit, had it to be copied.
+    fs::File::create(tree.join("large")).unwrap().set_len(1 << 40).unwrap();
+    let script = "echo live > tree/file; echo; bash -c 'cat < /dev/tcp/127.0.0.1/4000'";
+    let in_place = Some(InPlace { name: "tree", room: 0 });
+    let mut contained = under_way(&Sandbox { in_place, port: Some(4000), ..cell.sandbox(script) });
+    assert_eq!(cell.read("tree/file"), "live\n");
+    contained.listener.take().unwrap().accept().unwrap().0.write_all(b"served").unwrap();
+    assert_prints(finish(contained), "served");
 }
 
 pub(crate) fn the_hosts_own_links_and_changes_are_respected() {
@@ -46,7 +66,7 @@ pub(crate) fn the_hosts_own_links_and_changes_are_respected() {
     symlink(cell.host.path("key"), cell.work.join("file")).unwrap();
     symlink(cell.host.dir(), cell.work.join("folder")).unwrap();
     let script = "ls; until [ -e /run/gateway/go ]; do sleep 0.01; done
-        cat file; mkdir folder; printf inside | tee file > folder/key";
+        cat file; rm file folder; mkdir folder; printf inside | tee file > folder/key";
     let contained = under_way(&cell.sandbox(script));
     for file in [cell.work.join("shared"), cell.work.join("added"), cell.gateway.join("go")] {
         fs::write(file, "host").unwrap();

@@ -65,7 +65,7 @@ fn json(f: &Fixture, block: &Block) {
         declare(f, "example", value);
         return accepts(f, block, "validate tree");
     };
-    let file = if value["scopes"] != json!(null) {
+    let file = if value["scopes"] != json!(null) || value["packages"] != json!(null) {
         format!("tools/{name}.json")
     } else if value["trigger"] != json!(null) {
         for skill in value["skills"].as_array().into_iter().flatten() {

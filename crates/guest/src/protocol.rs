@@ -18,6 +18,8 @@ pub const TOKEN: &str = "token";
 pub const SKILLS: &str = "skills";
 
 pub const TOKEN_HEADER: &str = "x-api-key";
+/// Tells the door's own refusal from a provider's.
+pub const OWN_REFUSAL: &str = "x-runbooks-refusal";
 
 /// GET, giving an [`Assignment`].
 pub const ASSIGNMENT: &str = "/assignment";
@@ -127,7 +129,7 @@ impl IntoResponse for Refusal {
             _ => "invalid_request_error",
         };
         let body = json!({ "type": "error", "error": { "type": kind, "message": self.1 } });
-        (self.0, Json(body)).into_response()
+        (self.0, [(OWN_REFUSAL, "true")], Json(body)).into_response()
     }
 }
 

@@ -215,8 +215,11 @@ impl Bundle {
             }
             _ if self.reviews.iter().any(counts) => return Ok(()),
             None => format!("nobody has signed `{name}` as it is now"),
+            Some(review) if crate::is_among(&review.reviewer, owners.iter().copied()) => {
+                format!("`{name}` is signed only by an owner")
+            }
             Some(review) => format!(
-                "the one of `{name}` by {} is an owner's, or is not signed by a key that is enrolled here",
+                "the key that signed `{name}` as {} is not enrolled here for that name, or is an owner's too",
                 crate::text::excerpt(&review.reviewer)
             ),
         };

@@ -10,8 +10,14 @@ use runbooks_sandbox::{FileKind, Untrusted, remove_all};
 use runbooks_store::{Error, Store};
 use runbooks_supervisor::KeptFile;
 
+pub(crate) struct Gathered {
+    pub(crate) files: Vec<(KeptFile, Vec<u8>)>,
+    /// Why the memory, or what `keep` matches, is left out. The other is kept all the same.
+    pub(crate) excess: Option<String>,
+}
+
 /// Each with its content, in order of path. No link is among them, or is followed.
-pub(crate) fn gather(runner: &Runner, work: &Path) -> Result<Vec<(KeptFile, Vec<u8>)>, String> {
+pub(crate) fn gather(runner: &Runner, work: &Path) -> Result<Gathered, String> {
     let patterns =
         runner.keep.iter().map(|pattern| Keep::new(pattern)).collect::<Result<Vec<_>, _>>();
     let (patterns, mut files) = (patterns.map_err(|why| why.message)?, Vec::new());
@@ -39,7 +45,10 @@ pub(crate) fn gather(runner: &Runner, work: &Path) -> Result<Vec<(KeptFile, Vec<
                 .to_str()
                 .filter(|name| text::escape_line(name) == *name)
                 .ok_or_else(|| fail(&"its name is not plain text"))?;
-            if is_memory { &mut memory } else { &mut kept }.take(seen.bytes)?;
+            let room = if is_memory { &mut memory } else { &mut kept };
+            if !room.take(seen.bytes) {
+                return Ok(false);
+            }
             let mut content = Vec::new();
             folder
                 .file(path)
@@ -57,7 +66,14 @@ pub(crate) fn gather(runner: &Runner, work: &Path) -> Result<Vec<(KeptFile, Vec<
         Ok(false)
     });
     files.sort_by(|(one, _), (other, _)| one.path.cmp(&other.path));
-    walked.map(|()| files).map_err(|why| why.to_string())
+    walked.map_err(|why| why.to_string())?;
+    files.retain(|(file, _)| {
+        let is_memory = runner.memory && Path::new(&file.path).starts_with(MEMORY);
+        if is_memory { &memory } else { &kept }.left.is_some()
+    });
+    let excess =
+        [memory, kept].into_iter().find(|room| room.left.is_none()).map(|room| room.refusal);
+    Ok(Gathered { files, excess })
 }
 
 /// Gives the work folder the memory of the Runner's latest success, and names that run.
@@ -102,16 +118,15 @@ pub fn write(folder: &Path, file: &KeptFile, content: &[u8]) -> Result<(), Error
 
 /// What is left of a limit.
 struct Room {
-    files: usize,
-    bytes: u64,
+    /// Files and bytes, until it is passed.
+    left: Option<(usize, u64)>,
     refusal: String,
 }
 
 impl Room {
     fn new((files, bytes): (usize, u64), what: &str, fix: &str) -> Self {
         Self {
-            files,
-            bytes,
+            left: Some((files, bytes)),
             refusal: format!(
                 "{what} past the limit of {} in {files} files; {fix}",
                 size_in_words(bytes)
@@ -119,9 +134,9 @@ impl Room {
         }
     }
 
-    fn take(&mut self, bytes: u64) -> io::Result<()> {
-        let left = self.files.checked_sub(1).zip(self.bytes.checked_sub(bytes));
-        (self.files, self.bytes) = left.ok_or_else(|| io::Error::other(self.refusal.clone()))?;
-        Ok(())
+    fn take(&mut self, more: u64) -> bool {
+        self.left =
+            self.left.and_then(|(files, bytes)| files.checked_sub(1).zip(bytes.checked_sub(more)));
+        self.left.is_some()
     }
 }

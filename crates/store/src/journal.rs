@@ -105,7 +105,9 @@ impl Store {
 
 fn insert_run(sql: &mut Sql, run: &Run, holder: Option<&str>) -> Result<(), Error> {
     let (start, offered) = (run.start(), run.start().asked.offered.as_ref());
-    let concurrency = start.runner.as_ref().and_then(|bundle| bundle.runner.concurrency);
+    // Of two runs at once, only one's memory would be passed on.
+    let runner = start.runner.as_ref().map(|bundle| &bundle.runner);
+    let concurrency = runner.and_then(|it| it.concurrency.or(it.memory.then_some(1)));
     let inserted = sql.run(
         "INSERT INTO runs (id, name, reference, content_hash, operator, trigger_kind, concurrency,
          started_at, changed_at, holder, parent, item, undoes, origin,

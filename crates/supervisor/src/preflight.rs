@@ -127,6 +127,10 @@ impl Preflight {
             foresight.obstacles.retain(|obstacle| obstacle.code != Code::Lock);
         }
         obstacles.extend(foresight.obstacles);
+        // The service has such runs wait their turn instead.
+        let remembers =
+            start.runner.iter().filter(|it| it.runner.memory && start.mode.owner != Owner::Service);
+        foresight.locks.extend(remembers.map(|it| format!("memory of {}", it.runner.name)));
         let unread =
             by_cause(foresight.unread).into_iter().map(|(why, steps)| format!("in {steps}, {why}"));
         let warnings = start.warnings.into_iter().chain(unread).collect();

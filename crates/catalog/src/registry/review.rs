@@ -23,10 +23,7 @@ pub fn record_review(item: &Item, review: SecurityReview) -> Result<(), Problem>
     };
     // Or whoever can edit the file could bring a verdict back that has been overruled.
     if item.kind == Kind::Runner && review.status != ReviewStatus::Passed {
-        for (file, _) in reviews::read(&item.place)?
-            .iter()
-            .filter(|(_, it)| Some(it.content_hash) == review.content_hash)
-        {
+        for (file, _) in &reviews::read(&item.place)? {
             std::fs::remove_file(file).map_err(Problem::file("remove", file))?;
         }
     }

@@ -42,24 +42,36 @@ impl Repository {
             Ok(made) => made,
             Err(why) => return Ok(outcome::result(Err(why))),
         };
-        let done = json!({"branch": branch, "commit": commit, "base": base}).to_string();
+        // An agent that proposes `lint` every night must not fail on the second.
+        let spare = format!("{branch}-{commit:.7}");
+        for branch in [&branch, &spare] {
+            if let Some(pushed) = self.push_new(workspace, branch, &commit).await? {
+                let done = json!({"branch": branch, "commit": commit, "base": base});
+                return Ok(outcome::result(pushed.map(|()| done.to_string())));
+            }
+        }
+        Ok(outcome::result(Err(format!(
+            "`{branch}` and `{spare}` exist, and are never overwritten"
+        ))))
+    }
+
+    /// Gives nothing if the branch is there with another commit.
+    async fn push_new(
+        &self,
+        workspace: &Workspace,
+        branch: &str,
+        commit: &str,
+    ) -> Result<Option<Result<(), String>>, CallError> {
         let (name, mut lost) = (format!("refs/heads/{branch}"), None::<String>);
         for pushes in 0..=PUSHES {
             match (self.look(workspace, &name).await, &lost) {
-                (Ok(Some(there)), _) if there == commit => return Ok(outcome::result(Ok(done))),
-                (Ok(Some(_)), _) => {
-                    let taken = format!(
-                        "the branch `{branch}` exists, and is never overwritten; give another name"
-                    );
-                    return Ok(outcome::result(Err(taken)));
-                }
+                (Ok(Some(there)), _) if there == commit => return Ok(Some(Ok(()))),
+                (Ok(Some(_)), _) => return Ok(None),
                 (Err(why), None) => return Err(CallError::NotMade(why)),
                 (Ok(None), _) if pushes < PUSHES => {
-                    match self.push(workspace, &name, &commit).await {
-                        Pushed::Arrived => return Ok(outcome::result(Ok(done))),
-                        Pushed::Refused(why) if lost.is_none() => {
-                            return Ok(outcome::result(Err(why)));
-                        }
+                    match self.push(workspace, &name, commit).await {
+                        Pushed::Arrived => return Ok(Some(Ok(()))),
+                        Pushed::Refused(why) if lost.is_none() => return Ok(Some(Err(why))),
                         // It may have been refused because the earlier one has landed after all.
                         Pushed::Refused(why) | Pushed::Lost(why) => lost = Some(why),
                     }

@@ -167,7 +167,10 @@ impl Remote {
 /// Git's own words for these name no cause that a definition could mend.
 fn with_fix(mut output: Output) -> Output {
     for (words, fix) in [
-        ("terminal prompts disabled", "It wants a credential, or refused the one in `headers`."),
+        (
+            "terminal prompts disabled",
+            "It wants a credential, or refused the one in `headers`; a `basic` secret holds USER:TOKEN.",
+        ),
         ("Host key verification failed", "Put the host's key under `knownHosts`."),
         ("Permission denied (publickey", "It wants an `sshKey`, or refused that one."),
         (
@@ -176,7 +179,7 @@ fn with_fix(mut output: Output) -> Output {
         ),
     ] {
         if output.complaint.contains(words) {
-            output.complaint += &format!("\n{fix}");
+            output.complaint += &format!(". {fix}");
         }
     }
     output

@@ -22,6 +22,8 @@ pub(super) fn variables() -> Vec<(&'static str, String)> {
         ("PIP_INDEX_URL", index.clone()),
         ("UV_DEFAULT_INDEX", index),
         ("PIP_DISABLE_PIP_VERSION_CHECK", "1".into()),
+        // The system's packages are read-only there, so pip installs into the Sandbox's own home.
+        ("PIP_BREAK_SYSTEM_PACKAGES", "1".into()),
     ]
 }
 

@@ -118,7 +118,13 @@ impl Conversation {
             let body = response.bytes().await.unwrap_or_default();
             let (code, complaint) = (status.as_u16(), client::complaint(&body));
             return Err(Setback {
-                why: format!("the model's request got {code}: {complaint}"),
+                why: match code {
+                    _ if headers.contains_key(protocol::OWN_REFUSAL) => complaint,
+                    404 => format!(
+                        "the model's provider answered 404: {complaint}; check its URL and the model's name"
+                    ),
+                    _ => format!("the model's provider answered {code}: {complaint}"),
+                },
                 retry: after_refusal(status, &headers, &body, Timestamp::now()),
             });
         }

@@ -217,7 +217,7 @@ pub(super) fn tools() -> BTreeMap<&'static str, Signature> {
         },
     );
     let message = ("message", Param { required: true, ..text("The commit's message.", MESSAGE) });
-    let propose = "Push all that has changed in /work/repo, but for ignored files, as one commit on a new branch.";
+    let propose = "Push all that has changed in /work/repo, but for what a .gitignore covers, as one commit on a new branch. If its name is taken, the commit's id is added.";
     BTreeMap::from([
         (PROPOSE, Signature { only_reads: false, ..tool(propose, [branch, message]) }),
         ("log", tool("List commits, newest first.", [range, since, under(), limit()])),

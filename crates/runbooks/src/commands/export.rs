@@ -29,7 +29,13 @@ pub(super) fn export(
     let (journal, mut unread) = (Journal::open(place)?, Vec::new());
     let wanted =
         Filter { since: *since, until: *until, runner: runner.as_deref(), ..Filter::default() };
-    for status in journal.list(wanted)?.iter().rev() {
+    let found = journal.list(wanted)?;
+    if let Some(name) = runner.as_ref().filter(|_| found.is_empty()) {
+        ui::warn(&[format!(
+            "no run of `{name}` lies in that time; `runbooks runner list` has the names"
+        )]);
+    }
+    for status in found.iter().rev() {
         match journal.replay(&status.run, |_, _| {}) {
             Ok(Replayed { run, head }) => {
                 print_whole(&format!(

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use jiff::Timestamp;
-use runbooks_catalog::registry::{self, Registry};
+use runbooks_catalog::registry::{self, Examined, Ready, Registry};
 use runbooks_record::{Code, did_you_mean, text};
 use runbooks_runtime::{Grounds, Runs};
 use runbooks_store::{EVERY_RUNNER, Stop};
@@ -58,11 +58,17 @@ pub(super) fn list(catalog: &Path, place: &Place, format: Format) -> Result<Exit
 
 /// Those that `catalog` declares, and those that have run or been stopped.
 fn known(runs: &Runs, catalog: &Path) -> Result<Vec<Listed>, Failure> {
-    let mut client = Grounds::read(runs.home())?.client(runs.home(), catalog)?;
+    let grounds = Grounds::read(runs.home())?;
+    let mut client = grounds.client(runs.home(), catalog)?;
     let mut tree = Registry::new(catalog, &mut client);
     let describe = |name: String| {
         let more = registry::kind_of(catalog, &name).map(|kind| {
-            let status = tree.examine(kind, &name).status;
+            let Examined { mut status, ready, .. } = tree.examine(kind, &name);
+            if let Some(Ready::Runner(runner)) = ready {
+                status
+                    .refusals
+                    .extend(grounds.check_review(&runner.bundle, runner.entry.record.risk()).err());
+            }
             let mut more = json!(status);
             more["kind"] = json!(kind);
             more["problem"] = json!(status.problem());

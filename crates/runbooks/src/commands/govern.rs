@@ -77,7 +77,13 @@ pub(super) fn review(target: &Target, request: &Reviewing) -> Result<Exit, Failu
     let mut page = Page::stdout();
     page.span(Tone::Good, "Recorded ").span(Tone::Plain, &format!("{item}: {status}")).end();
     page.field("hash", &hash.to_string());
-    page.field("covers", &Vec::from_iter(item.with_needs().map(Item::to_string)).join("\n"));
+    let runbook = item.sound.as_ref().and_then(|sound| sound.content.entry());
+    let runbook = runbook
+        .map(|entry| entry.record.runbook().reference())
+        .filter(|it| it.publisher != "runner");
+    let covered =
+        item.with_needs().map(Item::to_string).chain(runbook.map(|it| format!("runbook {it}")));
+    page.field("covers", &Vec::from_iter(covered).join("\n"));
     let files =
         Vec::from_iter([&item.file].into_iter().chain(&signed).map(|file| file.to_string_lossy()));
     page.field("next", &format!("commit {}", files.join(" and ")));

@@ -5,12 +5,12 @@ mod receipt;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 
-use runbooks_record::Code;
 use runbooks_record::tools::Download;
+use runbooks_record::{Code, Digest};
 use runbooks_runtime::Timeline;
 use runbooks_store::Replayed;
 use runbooks_supervisor::report::Report;
-use runbooks_supervisor::{Event, Run, State};
+use runbooks_supervisor::{Event, KeptFile, Run, State};
 
 use super::journal::Journal;
 use crate::cli::{Following, Format, Person, Place, ReportLayout, Reporting};
@@ -61,6 +61,17 @@ fn files(journal: &Journal, id: &str, folder: &Path) -> Result<(), Failure> {
     if files.is_empty() {
         let fix = "a Runner keeps the regular files that its `keep` matches, and its memory";
         return Err(Failure::new(Code::NotFound, format!("run {id} has kept no files"), fix));
+    }
+    let differs = |file: &&KeptFile| {
+        std::fs::read(folder.join(&file.path)).is_ok_and(|there| Digest::of(there) != file.hash)
+    };
+    if let Some(file) = files.iter().find(differs) {
+        let message = format!("{} exists, with other content", folder.join(&file.path).display());
+        return Err(Failure::new(
+            Code::Unwritable,
+            message,
+            "name an empty folder; nothing was written",
+        ));
     }
     std::fs::create_dir_all(folder).map_err(runbooks_store::Error::file("make", folder))?;
     for file in &files {

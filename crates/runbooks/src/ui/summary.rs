@@ -1,7 +1,9 @@
 //! How a run closes: what came of it, what it wrote, and what to type next.
 
-use runbooks_record::{Problem, Value, text};
-use runbooks_supervisor::report::{CallReport, DecidedBy, Outcome, Report, StepReport, Verdict};
+use runbooks_record::{Problem, Risk, Value, text};
+use runbooks_supervisor::report::{
+    CallReport, DecidedBy, Outcome, Report, StepOutcome, StepReport, Verdict,
+};
 use runbooks_supervisor::{Gate, ItemState, Question, State, WorkFolder};
 
 use super::{Page, Tone, items, step};
@@ -61,6 +63,13 @@ pub(super) fn closing(page: &mut Page, report: &Report) {
             }
             page.end();
         }
+    }
+    // A command's failure is shown as it happens, and a write's is listed below.
+    if let [.., last, _] = &report.steps[..]
+        && (last.kind, last.outcome, last.risk) == ("agent", StepOutcome::Failed, Risk::ReadOnly)
+        && report.reason.is_none()
+    {
+        step::outcome(page.span(Tone::Plain, &format!("  {}  ", last.id)), last);
     }
     if let Some(body) =
         report.steps.last().filter(|last| last.kind == "end").and_then(|end| end.detail.as_ref())

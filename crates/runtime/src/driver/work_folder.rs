@@ -7,6 +7,7 @@ use runbooks_store::{Error, background};
 use runbooks_supervisor::{Event, Refusal};
 
 use super::{Driver, Notice, TICK};
+use crate::kept::Gathered;
 use crate::{folder, kept};
 
 const LEFT_BEHIND: &str = "the workspace was rebuilt without the files that git ignores, such as installed packages, \
@@ -135,8 +136,11 @@ impl Driver<'_> {
             return Ok(None);
         };
         match kept::gather(&bundle.runner, &self.work) {
-            Ok(files) if start.parent.is_none() => self.ledger.keep_files(files).map(|()| None),
-            gathered => Ok(gathered.err()),
+            Ok(Gathered { files, excess }) if start.parent.is_none() => {
+                self.ledger.keep_files(files).map(|()| excess)
+            }
+            Ok(gathered) => Ok(gathered.excess),
+            Err(why) => Ok(Some(why)),
         }
     }
 }

@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use runbooks_catalog::{Client, Stamps};
-use runbooks_record::Review;
 use runbooks_record::policy::Policy;
+use runbooks_record::runner::Bundle;
 use runbooks_record::signature::{AllowedSigners, Signer};
+use runbooks_record::{Problem, Review, Risk};
 use runbooks_store::{Error, now};
 
 use crate::Home;
@@ -31,6 +32,11 @@ impl Grounds {
     pub fn are_current(&self) -> bool {
         self.stamps.are_current()
             && self.signers.keys(Review::NAMESPACE, now().wall).eq(&self.reviewers)
+    }
+
+    /// Whether it has the review that the policy requires.
+    pub fn check_review(&self, bundle: &Bundle, risk: Risk) -> Result<(), Problem> {
+        bundle.check_review(risk, self.policy.require_review, &self.signers, now().wall)
     }
 
     /// For the Runners of the tree at `root`, whose runbooks are in that tree or in `std`.

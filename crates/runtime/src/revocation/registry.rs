@@ -79,9 +79,8 @@ fn check_declared(
         }
         // A later version's reviews say nothing of the one that runs.
         let bundle = if now.bundle.hash == was.hash { &now.bundle } else { was };
-        let (required, at) = (grounds.policy.require_review, runbooks_store::now().wall);
-        bundle
-            .check_review(start.record.risk(), required, &grounds.signers, at)
+        grounds
+            .check_review(bundle, start.record.risk())
             .map_err(|why| why.coded(Code::Revoked))?;
     }
     match now.entry().record.hash() == start.record.hash() {

@@ -70,6 +70,10 @@ fn build(order: &Order) -> Result<(Mechanism, Kept, Option<OwnedFd>), Shortfall>
     let user = User::choose();
     let host = Folder::open(&order.work).map_err(unbuilt)?;
     let layout = Layout::new(order, user).map_err(unbuilt)?;
+    // Staging for bubblewrap may cover its path.
+    let growth =
+        order.in_place.as_ref().map(|(mount, room)| Growth::new(&mount.host, *room, order.limits));
+    let growth = growth.transpose().map_err(unbuilt)?;
     // The Sandbox is the same whoever starts it.
     umask(Mode::from(0o022));
     let cgroup = order
@@ -85,9 +89,7 @@ fn build(order: &Order) -> Result<(Mechanism, Kept, Option<OwnedFd>), Shortfall>
 
     let apart = layout.in_place.as_ref().and_then(|path| path.file_name());
     let work = Work::fill(host, handles.work, apart, user, order.limits).map_err(unbuilt)?;
-    let growth =
-        order.in_place.as_ref().map(|(mount, room)| Growth::new(&mount.host, *room, order.limits));
-    let growth = growth.transpose().map_err(unbuilt)?;
+
     Ok((mechanism, Kept { init, cgroup, work, growth, exceeded: None }, handles.listener))
 }
 

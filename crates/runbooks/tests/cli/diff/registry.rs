@@ -35,7 +35,12 @@ fn each_widening_is_named() {
         ("tools/github.json", "api.github.com", "example.com", "wider-tool"),
         ("tools/github.json", r#""secret": "github""#, r#""secret": "admin""#, "wider-tool"),
         ("tools/github.json", r#", "maxCalls": 10"#, "", "wider-tool"),
-        ("tools/github.json", r#""reversible""#, r#""read-only""#, "wider-tool"),
+        (
+            "tools/github.json",
+            r#""reversible", "tools": ["add"#,
+            r#""read-only", "tools": ["add"#,
+            "wider-tool",
+        ),
         ("tools/github.json", r#"["add_comment"]"#, r#"["add_comment", "close"]"#, "wider-tool"),
         ("skills/research/SKILL.md", "\n\n", "\n\nBe brief.\n\n", "instructions-changed"),
     ] {

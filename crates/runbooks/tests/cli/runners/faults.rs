@@ -46,7 +46,7 @@ fn a_lasting_fault_or_an_early_stop_fails_the_step_with_its_reason() {
         "details": {"error_code": "enforced_spend_limit_reached"}});
     let stop = |reason| with(bash("touch ran"), "stop", json!(reason));
     let cases = [
-        (refusal(400), "got 400"),
+        (refusal(400), "answered 400"),
         (json!({"status": 429, "error": capped}), "spend cap reached"),
         (json!({"error": capped}), "spend cap reached"),
         (json!({"status": 500, "headers": {"x-should-retry": "false"}}), "got 500"),

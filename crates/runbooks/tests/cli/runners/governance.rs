@@ -25,9 +25,10 @@ fn only_a_review_signed_by_an_enrolled_key_counts() {
     refused("nobody has signed");
     Key::new(&f, "stranger");
     review("--as stranger --key stranger.key").exits(0);
-    refused("by stranger");
+    refused("as stranger is not enrolled");
+    f.cli("runner list --catalog tree").says("cannot run: the policy wants a signed review");
     review("--as test --key dana.key").exits(1).says("owners");
-    review("--as dana --key dana.key").exits(0);
+    review("--as dana --key dana.key").exits(0).says("runbook acme/quick@1.0.0");
     f.cli(QUICK).exits(0);
 
     // Anyone can write an unsigned one over a change, or over a verdict.
@@ -35,7 +36,6 @@ fn only_a_review_signed_by_an_enrolled_key_counts() {
     declare(&f, "quick", json!({"description": "Does more."}));
     review("").exits(0);
     refused("nobody has signed");
-    f.write("tree/runners/quick/runner.json", &signed);
     review("--status failed").exits(0);
     f.write("tree/runners/quick/runner.json", &signed);
     refused("nobody has signed");
@@ -50,7 +50,7 @@ fn a_reviewer_who_loses_their_key_stops_a_run() {
     let mut run = f.spawn(&QUICK.replace("quick", "gated"));
     let gate = run.gate();
     shell(&f, r#"sed -i.all /^dana/d "$RUNBOOKS_HOME/allowed_signers""#);
-    f.approve(&gate, &erin).exits(1).says("not signed by a key that is enrolled here");
+    f.approve(&gate, &erin).exits(1).says("is not enrolled here");
     shell(&f, r#"mv "$RUNBOOKS_HOME"/allowed_signers.all "$RUNBOOKS_HOME"/allowed_signers"#);
     f.approve(&gate, &erin).exits(0);
     run.finish().exits(0);
@@ -75,10 +75,10 @@ fn all_are_stopped_at_once_and_a_stop_by_name_outlasts_that() {
     remote("runner start quick").exits(1).says("runner start --all");
     remote("runner list").says("all stopped by olive: leak");
     let tab = Tab::sign_in(&served, &served.token);
-    has(&tab.page("/runners"), "All are stopped");
+    has(&tab.page("runners"), "All are stopped");
 
     remote("runner stop gated").exits(0);
-    tab.fill("/runners/*/start", &[]).send().is(303);
+    tab.fill("runners/*/start", &[]).send().is(303);
     served.wait_until(&served.trigger("quick"), "ended");
     remote("runner run gated").exits(3).says("runbooks runner start gated");
     f.cli("runner stop").exits(2);

@@ -40,7 +40,10 @@ fn the_weekly_report_remembers_its_last_success() {
 fn past_a_limit_the_step_fails_and_says_which() {
     let cases = [
         ("truncate -s 1M memory/a; truncate -s 32M out/a; truncate -s 99M other", ""),
-        ("truncate -s 1025K memory/a", "`memory/` is past the limit of 1 MiB in 100 files"),
+        (
+            "truncate -s 1025K memory/a; touch out/a",
+            "`memory/` is past the limit of 1 MiB in 100 files",
+        ),
         ("cd out; touch $(seq 1001)", "past the limit of 32 MiB in 1000 files; narrow `keep`"),
         ("touch out/$'a\\e[2J'", "its name is not plain text"),
     ];
@@ -52,7 +55,11 @@ fn past_a_limit_the_step_fails_and_says_which() {
     );
     stage.declare(json!({"keep": ["out"], "memory": true}));
     for (_, why) in cases {
-        stage.run().exits(i32::from(!why.is_empty())).says(why);
+        let ran = stage.run().exits(i32::from(!why.is_empty()));
+        assert!(ran.stderr.contains(why), "{ran}");
+        if why.contains("`memory/`") {
+            assert_eq!(ran.column("files", "path"), ["out/a"]);
+        }
     }
 }
 
@@ -71,10 +78,10 @@ fn kept_files_are_downloads_in_the_console_and_the_api() {
 
     let tab = Tab::sign_in(&served, &served.token);
     has(
-        &tab.page(&format!("/runs/{run}")),
+        &tab.page(&format!("runs/{run}")),
         &format!("/console/runs/{run}/files/out/deep/a%20b%23%C3%A9.html"),
     );
-    let file = tab.get(&format!("/runs/{run}/files/top.md")).is(200);
+    let file = tab.get(&format!("runs/{run}/files/top.md")).is(200);
     assert_eq!(
         (&*file.body, file.header("content-type")),
         ("1\n", Some("application/octet-stream"))
@@ -85,7 +92,9 @@ fn kept_files_are_downloads_in_the_console_and_the_api() {
     let fetch = || served.remote(&served.token, &format!("report {run} --files got")).output();
     fetch().exits(0);
     assert_eq!(std::fs::read(stage.f.path("got/out/deep/a b#é.html")).unwrap(), b"<script>\0\xff");
-    shell(&stage.f, "echo mine > mine; ln -sf ../mine got/top.md");
+    shell(&stage.f, "echo mine > got/top.md");
+    fetch().exits(1).says("exists, with other content");
+    shell(&stage.f, "mv got/top.md mine; ln -s ../absent got/top.md");
     fetch().exits(1).says("it is a link");
-    assert_eq!(stage.f.read("mine"), "mine\n");
+    assert_eq!((&*stage.f.read("mine"), stage.f.has("absent")), ("mine\n", false));
 }

@@ -180,7 +180,7 @@ fn money_is_budgeted_and_shown_by_runner_and_owner() {
         .header("authorization", &format!("Bearer {}", served.token))
         .send();
     has(&metrics.body, r#"runbooks_cost{runner="probe",owner="shop"} 0.04"#);
-    let page = Tab::sign_in(&served, &served.token).page("/runners");
+    let page = Tab::sign_in(&served, &served.token).page("runners");
     has(&page, "<dt>shop</dt><dd>0.04 in 24 hours");
     has(&page, "0.04 in 14 days");
 }

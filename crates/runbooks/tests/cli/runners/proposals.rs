@@ -158,7 +158,8 @@ fn a_lost_push_is_settled_by_looking_at_the_remote() {
     // Not even a branch that it could move forward.
     stage.f.write("fault", "");
     forge.git("git -C shop.git branch runbooks/fix main");
-    stage.run().reports("/steps/1/outcome", "failed").says("is never overwritten");
+    stage.run().reports("/steps/1/outcome", "success");
+    assert!(forge.branches().iter().any(|branch| branch.contains("runbooks/fix-")));
     assert_eq!(forge.git("git -C shop.git rev-list main..runbooks/fix"), "");
 }
 

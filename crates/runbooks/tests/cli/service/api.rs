@@ -1,14 +1,11 @@
 //! `/api/v1`: who gets in, what they may do, and what they are told.
 
-use super::alerts::alert;
-use super::alerts::deliver;
-use super::alerts::run_of;
-use super::offered::offering;
-use super::offered::trigger;
 use std::io::{BufRead, BufReader};
 
 use serde_json::{Value, json};
 
+use super::alerts::{alert, deliver, run_of};
+use super::offered::{offering, trigger};
 use super::{GATED, ONE_STEP, POLICY, Request, Served, declare, fleet, runner};
 use crate::support::{Postgres, wait_for};
 
@@ -253,7 +250,9 @@ fn the_openapi_document_describes_every_route_and_reply() {
         paths.iter().filter(|(route, item)| item["get"].is_object() && !route.ends_with("/events"));
     for (route, _) in reads {
         let names = if route.contains("{run}") { [&*done, &open] } else { ["quick", "gated"] };
-        names.iter().for_each(|name| ask("get", route, name, &none, 200));
+        // A kept file is no JSON, and these runs have none.
+        let status = if route.ends_with("{path}") { 404 } else { 200 };
+        names.iter().for_each(|name| ask("get", route, name, &none, status));
     }
     ask("post", "/runners/{runner}/start", "quick", &none, 200);
     ask("post", "/runs/{run}/abort", &open, &none, 200);
@@ -268,8 +267,8 @@ fn the_openapi_document_describes_every_route_and_reply() {
 
     // A router cannot be asked for its routes, so they are read where they are declared.
     let source = include_str!("../../../../fleet/src/api.rs");
-    let mut routes =
-        Vec::from_iter(source.split(".route(\"").skip(1).filter_map(|rest| rest.split('"').next()));
+    let routes = source.split(".route(\"").skip(1).filter_map(|rest| rest.split('"').next());
+    let mut routes = Vec::from_iter(routes.map(|route| route.replace("{*", "{")));
     let mut described = Vec::from_iter(paths.keys().map(String::as_str));
     routes.sort_unstable();
     described.sort_unstable();

@@ -32,8 +32,10 @@ steps:
     risk: read-only
     capabilities: [cli:git]
     cwd: ${{ run.dir }}/repo
-    run: [git, diff, --stat, origin/HEAD]
-    expect: {matches: changed}
+    shell: |
+      git diff --name-only origin/HEAD
+      git ls-files --others --exclude-per-directory=.gitignore
+    expect: {matches: '.'}
     on_unmet: up_to_date
     on_failure: not_updated
 
@@ -41,9 +43,13 @@ steps:
     title: The tests pass on a clean install
     risk: reversible
     idempotent: true
-    capabilities: [cli:npm, gateway:packages.read]
+    capabilities: [cli:git, cli:npm, gateway:packages.read]
     cwd: ${{ run.dir }}/repo
+    # On a copy of just what would be proposed, so that no ignored file can make them pass.
     shell: |
+      git add --all
+      git checkout-index --all --prefix=/tmp/clean/
+      cd /tmp/clean
       npm ci
       npm test
     timeout: 15m

@@ -65,9 +65,13 @@ fn read(response: Response, most: usize) -> Result<Vec<u8>, Miss> {
 
 /// The innermost cause, since the others name the URL, which may hold a password.
 fn unreachable(why: impl Error) -> Miss {
+    Miss::Unreachable(cause(why))
+}
+
+fn cause(why: impl Error) -> String {
     let causes = std::iter::successors(Some(&why as &dyn Error), |&why| why.source());
     let cause = causes.last().map(ToString::to_string).unwrap_or_default();
-    Miss::Unreachable(cause.replace("operation timed out", "timeout"))
+    cause.replace("operation timed out", "timeout")
 }
 
 /// A URL with any password taken out, for messages.

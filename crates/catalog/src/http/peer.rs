@@ -37,9 +37,15 @@ impl Peer {
         }
         // The credential is for this server alone, so a redirect is not followed.
         let settings = settings().redirect(Policy::none());
+        // So that a machine with no roots can still reach its own service.
+        let settings =
+            if url.starts_with("https://") { settings } else { settings.tls_certs_only([]) };
         let settings = if is_loopback { Ok(settings) } else { proxy::follow(settings, url) };
-        let client = settings.and_then(|settings| settings.build().map_err(|why| why.to_string()));
-        let client = client.map_err(|why| Code::Unreachable.because(why, "mend or unset it"))?;
+        let client = settings.and_then(|settings| settings.build().map_err(super::cause));
+        let client = client.map_err(|why| {
+            Code::Unreachable
+                .because(why, "check the proxy variables and the system's certificates")
+        })?;
         Ok(Self { url: url.trim_end_matches('/').into(), client, patience })
     }
 

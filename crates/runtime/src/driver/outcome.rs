@@ -25,6 +25,7 @@ pub(super) fn observe(
         Seen::Code(code) => cut_short(&ended, code, step, own)
             .map(Mishap::CutShort)
             .or(is_held.then_some(Mishap::Held)),
+        Seen::Stopped => ended.exceeded.clone().map(Mishap::CutShort),
         _ => None,
     };
     let is_left = !ended.left_running.is_empty() && !ended.lives_on && step.host.is_none();

@@ -68,6 +68,7 @@ fn take_up() -> io::Result<(PathBuf, Vec<&'static str>)> {
 }
 
 /// Root could write anywhere, so it goes by systemd's mark. Another user may also have been handed one.
+/// A user's own manager marks none, and all of its cgroups are theirs, a terminal's too; there it must hold no other program.
 fn is_delegated(cgroup: &Path) -> bool {
     let is_marked = |name: &str| rustix::fs::getxattr(cgroup, name, &mut [0_u8; 1]).is_ok();
     let is_ours =
@@ -76,7 +77,14 @@ fn is_delegated(cgroup: &Path) -> bool {
         || is_marked("trusted.delegate")
         || (is_ours(cgroup)
             && cgroup != Path::new(ROOT)
-            && cgroup.parent().is_some_and(|above| !is_ours(above)))
+            && (cgroup.parent().is_some_and(|above| !is_ours(above))
+                || (!geteuid().is_root() && holds_only_us(cgroup))))
+}
+
+fn holds_only_us(cgroup: &Path) -> bool {
+    let program = |process: &str| fs::read_link(format!("/proc/{process}/exe")).ok();
+    let processes = fs::read_to_string(cgroup.join("cgroup.procs"));
+    processes.is_ok_and(|all| all.lines().all(|process| program(process) == program("self")))
 }
 
 /// One Sandbox's. It is removed when it is dropped, by when it must be empty.
@@ -95,7 +103,8 @@ impl Cgroup {
             ("memory.swap.max", "0".into()),
             // So that no script goes on without one of its commands.
             ("memory.oom.group", "1".into()),
-            ("pids.max", (u64::from(limits.processes) + SPARE_THREADS).to_string()),
+            // One below the rlimit, which would refuse first and count no event.
+            ("pids.max", (u64::from(limits.processes) + SPARE_THREADS - 1).to_string()),
             ("cpu.max", format!("{} {CPU_PERIOD}", u64::from(limits.cpus) * CPU_PERIOD)),
         ] {
             // A controller that was not delegated has no files.

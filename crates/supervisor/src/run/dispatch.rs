@@ -351,6 +351,7 @@ fn beyond_its_exit(step: &Step, seen: &Observation) -> Option<Outcome> {
         _ if !seen.denied.is_empty() => Outcome::Unknown(refused(seen)),
         (Exit::NotStarted(_) | Exit::Rejected, _) => return None,
         (Exit::Code(_), Some(Mishap::CutShort(why))) => Outcome::Unknown(why.clone()),
+        (Exit::Stopped, Some(Mishap::CutShort(why))) => unknown(why.clone()),
         // That is how a shell says that its command was killed.
         (Exit::Code(code @ 129..=192), _) if !step.accepts_exit(*code) => Outcome::Unknown(
             format!("{}, as when a command is killed by signal {}", seen.exit, code - 128),

@@ -42,7 +42,7 @@ def corpus(bench: Bench, folder: Path) -> None:
     for fate, count in fates.most_common():
         show(f"  code blocks: {fate}", str(count))
     show("  fences outside any block", str(missed), "0")
-    for key in ("steps", "commands", "gates", "params", "decisions"):
+    for key in ("steps", "commands", "manual", "hosts", "gates", "params", "decisions"):
         show(f"  {key}", str(sum(page[key] for page in pages)))
 
 

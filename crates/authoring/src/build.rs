@@ -175,7 +175,10 @@ fn render_folder(
     let versions = folder.versions()?;
     let entries = versions.iter().map(|version| folder.published(client, version));
     let entries = entries.collect::<Result<Vec<Entry>, _>>()?;
-    let Some(latest) = index::latest(&entries, |entry| entry.record.runbook().version.clone())
+    let version = |entry: &&Entry| entry.record.runbook().version.clone();
+    let standing = entries.iter().filter(|entry| entry.remarks.withdrawn.is_none());
+    let Some(latest) =
+        index::latest(standing, version).or_else(|| index::latest(&entries, version))
     else {
         listed.warnings.push(format!(
             "{} has no published version, and was left out",
@@ -226,7 +229,7 @@ fn render_versions(
         }
         if std::ptr::eq(entry, latest) {
             emit(&index::latest_path(&summary.reference.name()), &json)?;
-            listed.latest.push(summary.clone());
+            listed.latest.extend(summary.withdrawn.is_none().then(|| summary.clone()));
         }
         if let Some(catch) = entry.standing.open.first() {
             listed

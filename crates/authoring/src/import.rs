@@ -1,18 +1,27 @@
 //! Turns a Markdown page into a draft runbook. Nothing here does I/O or runs a command.
 //!
 //! `page` cuts the text into prose and code, and `block` finds the commands in the code. `outline`
-//! makes steps of them, `flow` decides which are alternatives, `program` gives them values and
-//! routes, and `yaml` writes them down. When in doubt, each leaves the work to a person.
+//! makes steps of them, `place` tells where each runs, `flow` which are alternatives, `program` gives
+//! them values and routes, and `yaml` writes them down. No write runs before a person has been asked.
 
 mod account;
 mod block;
 mod command;
 mod cues;
+mod english;
 mod flow;
+mod ids;
+mod inline;
+mod names;
 mod outline;
 mod page;
+mod place;
 mod program;
+mod question;
+mod review;
+mod script;
 mod session;
+mod tasks;
 mod values;
 mod words;
 mod yaml;
@@ -22,6 +31,8 @@ use std::collections::BTreeMap;
 pub use account::{Account, Fate, Lines};
 use page::Page;
 use program::Program;
+pub use question::Topic;
+pub use review::{Answer, Question, Review};
 use runbooks_record::{Digest, Finding, Problem, Record, limits};
 use serde::Serialize;
 
@@ -43,6 +54,9 @@ pub struct Draft {
     pub yaml: String,
     pub steps: usize,
     pub commands: usize,
+    pub manual: usize,
+    /// The commands that run on another machine.
+    pub hosts: usize,
     pub gates: usize,
     pub params: usize,
     /// The `TODO` comments.
@@ -114,7 +128,7 @@ pub fn slug(file: &str) -> String {
     {
         stem = rest;
     }
-    let slug = cues::joined(cues::name_words(stem), "-", 80);
+    let slug = names::joined(names::name_words(stem), "-", 80);
     if slug.is_empty() || cues::trips_screening(&slug) { "page".into() } else { slug }
 }
 

@@ -17,7 +17,7 @@ mod spec;
 
 pub use build::{Built, build, render, render_built_in};
 pub use init::{HOOKS, Started, init};
-pub use publish::{Publication, publish};
+pub use publish::{Publication, publish, take_drafts};
 pub use scaffold::scaffold;
 
 /// Takes each file: its path from the catalog's root, and its content.

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use runbooks_catalog::check::{self, Findings};
 use runbooks_catalog::source::{Folder, Selection};
 use runbooks_catalog::{builtin, files};
-use runbooks_record::{Code, Digest, Problem, Reference, Trust};
+use runbooks_record::{Code, Digest, Problem, Reference, Trust, document};
 use serde::Serialize;
 
 #[derive(Debug, Serialize)]
@@ -18,6 +18,23 @@ pub struct Publication {
     pub file: PathBuf,
     /// False if exactly this was published before.
     pub new: bool,
+}
+
+/// Takes the folders whose working copy is a draft out of `selection`, whatever else is wrong with them.
+pub fn take_drafts(selection: &mut Selection) -> Vec<Folder> {
+    let is_draft = |folder: &mut Folder| {
+        let bytes = files::read(&folder.working_copy()).unwrap_or_default();
+        let mut is_draft = false;
+        document::read(&bytes, |_, root| {
+            is_draft = root
+                .get("draft")
+                .and_then(|node| node.text())
+                .is_some_and(|it| it.eq_ignore_ascii_case("true"));
+            Some(())
+        });
+        is_draft
+    };
+    selection.folders.extract_if(.., is_draft).collect()
 }
 
 /// Publishes every working copy, or, if one has an error, none.

@@ -107,9 +107,14 @@ impl Client {
 
     /// Reads a file. One in a runbook's folder has that folder's reviews and upstream state.
     pub fn read_file(&mut self, path: &Path) -> Result<Checked<Entry>, Problem> {
+        self.read_edited(path, &files::read(path)?)
+    }
+
+    /// As if the file held `bytes`.
+    pub fn read_edited(&mut self, path: &Path, bytes: &[u8]) -> Result<Checked<Entry>, Problem> {
         let folder = Folder::holding(path);
         self.beside = folder.as_ref().and_then(Folder::catalog_root);
-        self.read(&files::read(path)?, folder.as_ref(), &|name| files::beside(path, name))
+        self.read(bytes, folder.as_ref(), &|name| files::beside(path, name))
     }
 
     /// As [`Self::get`], but a version that its catalog has dropped is not taken from the cache.
@@ -213,6 +218,10 @@ impl Client {
             return named;
         }
         self.chosen.as_ref().or(named).or(self.catalogs.get("*"))
+    }
+
+    pub(crate) fn is_down(&self, location: &Location) -> bool {
+        self.down.contains_key(&location.to_string())
     }
 
     /// Nothing that was cached from elsewhere may pass for the built-in catalog.

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use runbooks_record::rehearsal::{Rehearsal, Rehearsals};
 use runbooks_record::signature::AllowedSigners;
-use runbooks_record::{Finding, Record, Review, Trust};
+use runbooks_record::{Finding, Record, Review, Trust, text};
 use runbooks_supervisor::rehearse::Stage;
 use serde_json::{Value, json};
 
+use crate::source::withdrawn;
 use crate::{UpstreamState, UpstreamStatus};
 
 /// Each review costs a signature check, and a host could send any number.
@@ -19,6 +20,8 @@ const MOST_REVIEWS: usize = 64;
 pub struct Remarks {
     pub reviews: Vec<Review>,
     pub upstream: UpstreamStatus,
+    /// Why its publisher no longer wants it run.
+    pub withdrawn: Option<String>,
     /// They are evidence once they have been played.
     pub rehearsals: Vec<Rehearsal>,
 }
@@ -41,8 +44,17 @@ impl Remarks {
                 .filter_map(|review| serde_json::from_value(review.clone()).ok())
                 .collect(),
             upstream: UpstreamStatus { state, checked_at },
+            withdrawn: field("withdrawn").as_str().map(shown_reason),
             rehearsals: Vec::new(),
         }
+    }
+}
+
+/// Nothing has hashed it, and it may reach an agent.
+fn shown_reason(reason: &str) -> String {
+    match runbooks_screen::text(reason).iter().any(|catch| catch.rule.is_error) {
+        true => "its reason fails screening".into(),
+        false => text::excerpt_of(reason, withdrawn::MOST_CHARACTERS),
     }
 }
 
@@ -144,6 +156,9 @@ impl Entry {
         json["upstream_state"] = json!(self.remarks.upstream.state);
         if let Some(at) = self.remarks.upstream.checked_at {
             json["upstream_checked_at"] = json!(at);
+        }
+        if let Some(reason) = &self.remarks.withdrawn {
+            json["withdrawn"] = json!(reason);
         }
         if self.is_untrusted() {
             json["untrusted"] = true.into();

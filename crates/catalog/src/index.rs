@@ -53,6 +53,9 @@ pub struct Summary {
     pub risk: Option<Risk>,
     pub min_runtime_profile: Option<Profile>,
     pub upstream_state: Option<UpstreamState>,
+    /// Why it must not be run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub withdrawn: Option<String>,
     /// The record's address, relative to the catalog's root.
     #[serde(default)]
     pub path: String,
@@ -78,6 +81,7 @@ impl Summary {
             risk: Some(entry.record.risk()),
             min_runtime_profile: Some(runbook.min_runtime_profile),
             upstream_state: Some(entry.remarks.upstream.state),
+            withdrawn: entry.remarks.withdrawn.clone(),
             keywords: keywords(entry.record.hashed()),
         }
     }

@@ -28,7 +28,7 @@ pub use client::{Client, Location, Options};
 pub use entry::{Entry, Remarks, Standing};
 pub use http::Peer;
 pub use index::Summary;
-pub use refresh::{Refreshed, refresh};
+pub use refresh::{Refreshed, read_upstream, refresh};
 pub use search::{Match, Terms};
 pub use stamps::Stamps;
 pub use upstream::{UpstreamState, UpstreamStatus};

@@ -69,6 +69,13 @@ pub fn refresh(
 }
 
 fn look(url: &str, base: &Path) -> Result<BTreeSet<Digest>, String> {
+    let Some(bytes) = read_upstream(url, base)? else { return Ok(BTreeSet::new()) };
+    // A checkout with other line endings is still the same document.
+    Ok(text::decode(&bytes).map(Digest::of).into_iter().chain([Digest::of(bytes)]).collect())
+}
+
+/// The document at `url`, which may be a path from `base`, unless it is gone.
+pub fn read_upstream(url: &str, base: &Path) -> Result<Option<Vec<u8>>, String> {
     let path = url.strip_prefix("file://").or(url.strip_prefix("file:")).unwrap_or(url);
     let fetched = if http::is_url(url) {
         http::get(url, limits::INDEX_BYTES, PATIENCE)
@@ -78,13 +85,8 @@ fn look(url: &str, base: &Path) -> Result<BTreeSet<Digest>, String> {
         read(&base.join(path))
     };
     match fetched {
-        // A checkout with other line endings is still the same document.
-        Ok(bytes) => Ok(text::decode(&bytes)
-            .map(Digest::of)
-            .into_iter()
-            .chain([Digest::of(bytes)])
-            .collect()),
-        Err(Miss::Absent) => Ok(BTreeSet::new()),
+        Ok(bytes) => Ok(Some(bytes)),
+        Err(Miss::Absent) => Ok(None),
         Err(Miss::TooLarge) => Err("it is past the limit of 64 MiB".into()),
         Err(Miss::Unreachable(why)) => Err(why),
     }

@@ -26,7 +26,10 @@ impl Client {
                 .filter(|known| known.name() == name)
                 .map(|known| known.version)
                 .collect(),
-            Some(Location::Source(root)) => Folder::at(root, &name).versions().unwrap_or_default(),
+            Some(Location::Source(root)) => {
+                Folder::at(root, &name).standing_versions().unwrap_or_default()
+            }
+            Some(location) if self.is_down(location) => Vec::new(),
             Some(location) => Vec::from_iter(self.latest_served(location, &name)),
         };
         let cached = || index::latest(self.cache_for(publisher)?.versions(&name), Clone::clone);
@@ -38,7 +41,7 @@ impl Client {
         let patience = Some(PATIENCE_WITH_COPY).filter(|_| !self.offline);
         let bytes = location.read(&index::latest_path(name), limits::FILE_BYTES, patience).ok()?;
         let record: serde_json::Value = runbooks_record::json::read(&bytes).ok()?;
-        record["version"].as_str()?.parse().ok()
+        record["version"].as_str().filter(|_| record["withdrawn"].is_null())?.parse().ok()
     }
 
     /// Whether it knows of any catalog but the built-in one.
@@ -115,7 +118,7 @@ impl Source {
     fn summaries(&self, warnings: &mut Vec<String>) -> Result<Vec<Summary>, Problem> {
         let (mut client, mut summaries) = (Client::for_author(Some(self)), Vec::new());
         for folder in self.folders()? {
-            let latest = folder.versions().and_then(|versions| {
+            let latest = folder.standing_versions().and_then(|versions| {
                 index::latest(versions, Clone::clone)
                     .map(|version| folder.published(&mut client, &version))
                     .transpose()

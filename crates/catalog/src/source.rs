@@ -3,6 +3,7 @@
 mod folder;
 pub(crate) mod settings;
 pub(crate) mod upstream;
+pub(crate) mod withdrawn;
 
 use std::path::{Path, PathBuf};
 

@@ -78,7 +78,7 @@ codes! {
     Unavailable "unavailable",
     Undo "undo", UnknownPublisher "unknown-publisher", Unpinned "unpinned",
     Unreachable "unreachable", Unreadable "unreadable", UnusedSudo "unused-sudo",
-    Unwritable "unwritable", Upstream "upstream", Usage "usage",
+    Unwritable "unwritable", Upstream "upstream", Usage "usage", Withdrawn "withdrawn",
     VersionPublished "version-published", Workspace "workspace",
     WouldRepeat "would-repeat", Wrapper "wrapper",
     WrongFolder "wrong-folder", WrongGate "wrong-gate", WrongRecord "wrong-record",

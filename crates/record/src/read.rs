@@ -45,8 +45,15 @@ const FIELDS: [&str; 20] = [
 ];
 
 /// Top-level fields that a catalog adds. They change while the procedure does not.
-pub(crate) const UNHASHED: [&str; 6] =
-    ["content_hash", "trust", "untrusted", "reviews", "upstream_state", "upstream_checked_at"];
+pub(crate) const UNHASHED: [&str; 7] = [
+    "content_hash",
+    "trust",
+    "untrusted",
+    "reviews",
+    "upstream_state",
+    "upstream_checked_at",
+    "withdrawn",
+];
 
 pub(crate) fn runbook(
     reader: &mut Reader,

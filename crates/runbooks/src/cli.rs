@@ -5,6 +5,7 @@
 mod catalog;
 mod common;
 mod decide;
+mod groups;
 mod history;
 mod hook;
 mod import;
@@ -25,6 +26,7 @@ use clap_complete::Shell;
 pub(crate) use common::{Format, Person};
 use common::{assignment, name};
 pub(crate) use decide::{Approver, Deciding, Resolution};
+pub(crate) use groups::grouped;
 pub(crate) use history::{Exporting, ReportLayout, Reporting, Verifying};
 pub(crate) use hook::{HookCommand, Hooking, Stepping};
 pub(crate) use import::Importing;
@@ -48,9 +50,9 @@ Exit codes of a run:
 #[derive(Parser)]
 #[command(name = "runbooks", version, max_term_width = 100, after_help = format!("\
 Examples:
-  runbooks run std/disk-pressure-triage@1.0.0 --allow 'cli:*' --param path=/var
-  runbooks plan ./runbook.yaml
-  runbooks runs
+  runbooks run disk is full
+  runbooks import wiki/restart.md --out . --review
+  runbooks help run
 
 {EXIT_CODES}"))]
 pub(crate) struct Cli {
@@ -157,8 +159,9 @@ Exits 0 if the run would start, and 3 if it would be refused.")]
 Examples:
   runbooks import wiki/disk-full.md > runbook.yaml
   runbooks import wiki --out . --publisher my-team
+  runbooks import --review runbooks/my-team/disk-full
 
-A draft is refused by `run` until a person has read it and removed `draft: true`.")]
+A draft is refused by `run` until its questions are settled. `--review` exits 4 if some are left.")]
     Import(Importing),
 
     /// List runs, newest first

@@ -143,6 +143,9 @@ fn catalog(command: CatalogCommand) -> Result<Exit, Failure> {
         CatalogCommand::Init { dir } => init::init(&dir),
         CatalogCommand::Screen { paths, format } => Ok(validate::screen(&paths, format)),
         CatalogCommand::Publish { path, format } => author::publish(&path, format),
+        CatalogCommand::Withdraw { reference, reason, catalog } => {
+            author::withdraw(&catalog, &reference, &reason)
+        }
         CatalogCommand::Review(reviewing) => review::review(&reviewing),
         CatalogCommand::Upstream { path, format } => author::upstream(&path, format),
         CatalogCommand::Build { dir, out, format } => author::build(&dir, &out, format),

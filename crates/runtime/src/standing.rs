@@ -1,4 +1,4 @@
-//! What a record's upstream state and trust mean for running it.
+//! What a record's withdrawal, upstream state and trust mean for running it.
 
 use jiff::Timestamp;
 use runbooks_catalog::{Entry, UpstreamState};
@@ -11,7 +11,7 @@ pub(crate) fn upstream(
     takes_flags: bool,
     now: Timestamp,
 ) -> (Vec<Problem>, Vec<String>) {
-    let (mut obstacles, mut warnings) = (Vec::new(), Vec::new());
+    let (mut obstacles, mut warnings) = (Vec::from_iter(withdrawn(entry)), Vec::new());
     for entry in entry.with_used() {
         let runbook = entry.record.runbook();
         let url = runbook.upstream.as_ref().map(|upstream| format!(" ({})", upstream.url));
@@ -40,6 +40,17 @@ pub(crate) fn upstream(
         }
     }
     (obstacles, warnings)
+}
+
+/// It may be a runbook that this one uses.
+pub(crate) fn withdrawn(entry: &Entry) -> Option<Problem> {
+    entry.with_used().into_iter().find_map(|entry| {
+        let (reference, reason) =
+            (entry.record.runbook().reference(), entry.remarks.withdrawn.as_ref()?);
+        let fix =
+            format!("use another version; `runbooks show {}` gives the latest", reference.name());
+        Some(Code::Withdrawn.because(format!("{reference} has been withdrawn: {reason}"), fix))
+    })
 }
 
 pub(crate) fn reviewers(entry: &Entry) -> Vec<Vec<String>> {

@@ -11,6 +11,8 @@ pub(super) enum Kind {
     Command,
     /// A command after a prompt that names a machine.
     CommandOnHost,
+    /// A file with a `#!` line.
+    Script,
     Comment,
     Output,
     Note,
@@ -51,11 +53,16 @@ const BUILTINS: &str = "cd export source . for while until if case set unset ali
 /// Programs that analysis does not know, and that start no sentence.
 const PROGRAMS: &str = "vi vim nano emacs k9s python python3 ruby bundle rails make mongo mongosh sqlite3 irb chroot telnet $EDITOR";
 /// What a line of output ends in, as `pod "web" deleted` does.
-const OUTCOMES: &str = "created deleted configured unchanged patched edited scaled restarted started stopped running failed found denied refused successfully";
+const OUTCOMES: &str = "created deleted configured unchanged patched edited scaled restarted started stopped running finished completed failed found denied refused successfully";
 const CONSOLE: &str = "it is typed into a console or a query tool";
 
-/// `lead` is the sentence before the block.
-pub(super) fn segments(code: &Code, lead: &str, knowledge: &Knowledge) -> Vec<Segment> {
+/// `lead` is the sentence before the block. `may_be_output` says that it cannot be read, and follows a command.
+pub(super) fn segments(
+    code: &Code,
+    lead: &str,
+    may_be_output: bool,
+    knowledge: &Knowledge,
+) -> Vec<Segment> {
     let lines: Vec<&str> = code.text.lines().collect();
     let whole = |kind| {
         let end_line = code.text_line + lines.len().saturating_sub(1);
@@ -68,12 +75,47 @@ pub(super) fn segments(code: &Code, lead: &str, knowledge: &Knowledge) -> Vec<Se
         }]
     };
     let language = language(code);
-    let is_shell = among(SHELLS, &language);
+    let is_shell = is_shell(code);
+    let is_foreign_label =
+        !is_shell && !language.is_empty() && !among("text txt plain plaintext none", &language);
     let has_prompts = lines.iter().any(|line| prompt(line).is_some());
     let first =
         lines.iter().map(|line| line.trim()).find(|line| !line.is_empty()).unwrap_or_default();
     match () {
-        () if code.is_inert || first.is_empty() || cues::forbids(lead) => return whole(Kind::Note),
+        () if code.is_inert || code.has("ignore") || first.is_empty() || cues::forbids(lead) => {
+            return whole(Kind::Note);
+        }
+        () if among("promql logql", &language)
+            || is_metric_query(prompt(first).map_or(first, |(_, rest)| rest)) =>
+        {
+            return whole(Kind::Note);
+        }
+        () if code.is_inline => {
+            let is_command = match likeness(first, knowledge) {
+                Likeness::Known | Likeness::Flagged => !is_sql(first),
+                Likeness::Possible => is_shell,
+                Likeness::None => false,
+            };
+            return if is_command { whole(Kind::Command) } else { Vec::new() };
+        }
+        () if code.has("background") || code.attribute("interpreter").is_some() => {
+            return whole(Kind::Typed(
+                "the page runs it in the background, or with another interpreter",
+            ));
+        }
+        () if first.starts_with("#!") && !cues::announces_output(lead) => {
+            return whole(Kind::Script);
+        }
+        () if may_be_output && !is_shell && !has_prompts => {
+            let looks_typed = lines.iter().all(|line| {
+                matches!(likeness(line, knowledge), Likeness::Known | Likeness::Flagged)
+            });
+            return whole(if looks_typed {
+                Kind::Typed("it may be what the command before it prints")
+            } else {
+                Kind::Output
+            });
+        }
         () if among("yaml json", &language)
             && matches!(likeness(first, knowledge), Likeness::Known) =>
         {
@@ -87,17 +129,21 @@ pub(super) fn segments(code: &Code, lead: &str, knowledge: &Knowledge) -> Vec<Se
         {
             return whole(Kind::Typed(CONSOLE));
         }
-        () if !is_shell
-            && !language.is_empty()
-            && !among("text txt plain plaintext none", &language) =>
+        // Wikis and editors put any label on a block, so one that starts with a command is read on.
+        () if is_foreign_label
+            && !has_prompts
+            && (first.ends_with([';', '{'])
+                || !matches!(likeness(first, knowledge), Likeness::Known)) =>
         {
             return whole(Kind::Note);
         }
         () if !has_prompts && cues::announces_output(lead) => return whole(Kind::Output),
-        () if first.starts_with("#!") || (!has_prompts && cues::announces_file(lead)) => {
+        () if !has_prompts && cues::announces_file(lead) => {
             return whole(Kind::Typed("it is a file to save, not commands to run"));
         }
-        () if is_sql(first) || is_console_prompt(first) => return whole(Kind::Typed(CONSOLE)),
+        () if is_sql(prompt(first).map_or(first, |(_, rest)| rest)) || is_console_prompt(first) => {
+            return whole(Kind::Typed(CONSOLE));
+        }
         () if has_prompts && cues::announces_output(lead) && prompt(first).is_none() => {
             return whole(Kind::Output);
         }
@@ -158,7 +204,10 @@ pub(super) fn segments(code: &Code, lead: &str, knowledge: &Knowledge) -> Vec<Se
             }),
         }
     }
-    if has_command {
+    if is_foreign_label && !has_prompts && found.iter().any(|segment| segment.kind == Kind::Output)
+    {
+        return whole(Kind::Typed("it starts like a command, and is marked as another language"));
+    } else if has_command {
         return found;
     }
     // `#` starts a comment, and is also root's prompt.
@@ -172,6 +221,10 @@ pub(super) fn segments(code: &Code, lead: &str, knowledge: &Knowledge) -> Vec<Se
     })
 }
 
+pub(super) fn is_shell(code: &Code) -> bool {
+    among(SHELLS, &language(code))
+}
+
 pub(super) fn language(code: &Code) -> String {
     let mut words = code.info.split([' ', ',', '{', '}', '.', ':']);
     words.find(|word| !word.is_empty()).unwrap_or_default().to_lowercase()
@@ -180,7 +233,13 @@ pub(super) fn language(code: &Code) -> String {
 /// What follows a shell's prompt, such as `$ ` or `root@db1:~# `.
 fn prompt(line: &str) -> Option<(Kind, &str)> {
     let line = line.trim_start();
-    let end = if line.starts_with('[') { line.find(']')? } else { 0 };
+    let mut words = line.split(' ');
+    let end = match (words.next()?, words.next()) {
+        (first, _) if first.starts_with('[') => line.find(']')?,
+        // As in `root@box # ls`.
+        (first, Some("#" | "$")) if first.contains('@') => first.len() + 1,
+        _ => 0,
+    };
     let (head, rest) = line.split_at(end + line[end..].find([' ', '\t'])?);
     let rest = rest.trim();
     let name = head.strip_suffix(['$', '#', '%', '❯', '➜'])?;
@@ -206,6 +265,19 @@ fn is_console_prompt(line: &str) -> bool {
             && head.len() < line.len())
 }
 
+/// As `sum by (job) (up)` and `node_load_five_minutes > 3` are.
+fn is_metric_query(line: &str) -> bool {
+    let mut words = line.split(' ');
+    let (first, second) = (words.next().unwrap_or_default(), words.next());
+    let is_metric =
+        first.matches('_').count() > 1 && first.chars().all(|c| c.is_ascii_lowercase() || c == '_');
+    second.is_some_and(|word| among("by without", word)) && line.contains('(')
+        || (is_metric
+            && !first.starts_with("pg_")
+            && second.is_none_or(|word| among("> < == >= <=", word))
+            && !line.contains('/'))
+}
+
 fn is_sql(line: &str) -> bool {
     let first = line.split(' ').next().unwrap_or_default();
     let lower = line.to_lowercase();
@@ -215,7 +287,8 @@ fn is_sql(line: &str) -> bool {
     ) || ["delete from ", "insert into ", "drop table ", "alter table ", "truncate table "]
         .iter()
         .any(|start| lower.starts_with(start))
-        || (among("update show vacuum truncate drop create alter", first) && line.ends_with(';'))
+        || (among("update show vacuum truncate drop create alter set", first)
+            && line.ends_with(';'))
 }
 
 enum Likeness {
@@ -243,6 +316,8 @@ fn likeness(line: &str, knowledge: &Knowledge) -> Likeness {
         () if is_report || is_sentence || first.ends_with(':') || second.ends_with(':') => {
             Likeness::None
         }
+        // As in `pg_basebackup finished`.
+        () if line.split(' ').count() == 2 && among(OUTCOMES, second) => Likeness::None,
         () if knowledge.knows(first) || among(BUILTINS, first) || among(PROGRAMS, first) => {
             Likeness::Known
         }
@@ -258,6 +333,7 @@ fn likeness(line: &str, knowledge: &Knowledge) -> Likeness {
         }
         () if words::assignment(line).is_some() => Likeness::Possible,
         () if words.last().is_some_and(|last| among(OUTCOMES, last)) => Likeness::None,
+
         () if !first.starts_with(|c: char| c.is_ascii_lowercase())
             || !is_name(first)
             || first.contains('.') =>

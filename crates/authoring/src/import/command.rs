@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use runbooks_record::{Capability, Knowledge, Risk, describe, hole, text};
+use runbooks_record::{Analysis, Capability, Knowledge, Risk, describe, hole, text};
 
 use super::cues::{self, among};
+use super::script::Script;
 use super::values;
 use super::words::{self, Part, Reading, Slot};
 
@@ -13,6 +14,12 @@ pub(super) type Word = Vec<Part>;
 pub(super) enum Form {
     Run(Vec<Word>),
     Shell(String),
+    /// `given` are the variables that the script reads.
+    Script {
+        script: Script,
+        args: Vec<Word>,
+        given: Vec<(String, Slot)>,
+    },
 }
 
 pub(super) struct Command {
@@ -23,6 +30,7 @@ pub(super) struct Command {
     /// The values that another parser reads.
     pub(super) parsed: Vec<Slot>,
     pub(super) cwd: Option<Word>,
+    pub(super) host: Option<Word>,
     pub(super) capabilities: BTreeSet<Capability>,
     pub(super) known_risk: Risk,
     /// What analysis could not judge.
@@ -144,15 +152,28 @@ impl Shell {
                 words.iter().map(|word| words::filled(word, hole_for)).collect();
             (knowledge.argv(&argv, None, &BTreeMap::new()), Form::Run(words))
         };
+        let program = (!needs_shell).then(|| program.to_owned());
+        let mut command = Command { cwd, ..Command::new(form, outline, slots, &analysis)? };
+        if let Some(program) = program
+            .filter(|it| !command.capabilities.iter().any(|known| known.program() == Some(it)))
+        {
+            command.capabilities.extend(nearest(&format!("cli:{program}")));
+        }
+        Ok(command)
+    }
+}
+
+impl Command {
+    pub(super) fn new(
+        form: Form,
+        outline: Vec<String>,
+        slots: Vec<(String, Slot)>,
+        analysis: &Analysis,
+    ) -> Result<Self, String> {
         if !analysis.holes_as_verb.is_empty() {
             return Err("a value would choose its program or its verb".into());
         }
-        let mut capabilities: BTreeSet<Capability> =
-            analysis.capabilities().iter().filter_map(|name| nearest(name)).collect();
-        if !needs_shell && !capabilities.iter().any(|known| known.program() == Some(program)) {
-            capabilities.extend(nearest(&format!("cli:{program}")));
-        }
-        Ok(Command {
+        Ok(Self {
             parsed: analysis
                 .holes_parsed
                 .iter()
@@ -160,17 +181,31 @@ impl Shell {
                 .collect(),
             known_risk: analysis.at_least().into(),
             unknown: analysis.effects.iter().find(|effect| effect.risk.is_none()).map(describe),
+            capabilities: analysis.capabilities().iter().filter_map(|name| nearest(name)).collect(),
             captures: None,
+            cwd: None,
+            host: None,
             form,
             outline,
             slots,
-            cwd,
-            capabilities,
         })
     }
-}
 
-impl Command {
+    /// `name` may hold a placeholder.
+    pub(super) fn move_to(&mut self, name: &str) {
+        let host = Reading::of(name);
+        let named = format!("ssh:{name}").parse().ok().filter(|_| host.slots.is_empty());
+        self.capabilities.extend(named.or_else(|| nearest("ssh:*")));
+        self.host = Some(host.words.concat());
+    }
+
+    /// Each value that it needs.
+    pub(super) fn values(&self) -> impl Iterator<Item = &Slot> {
+        let elsewhere =
+            [&self.cwd, &self.host].into_iter().flatten().flat_map(|word| words::slots(word));
+        self.slots.iter().map(|(_, slot)| slot).chain(elsewhere)
+    }
+
     /// What is not known is taken to be destructive, which puts a gate before it.
     pub(super) fn risk(&self) -> Risk {
         if self.unknown.is_some() {
@@ -196,7 +231,12 @@ impl Command {
         }
         // Typing its id approves a step, so `get | xargs delete` must not be called `get`.
         let feeds = |word: &String| self.risk() > Risk::ReadOnly && among("xargs parallel", word);
-        let start = self.outline.iter().position(feeds).map_or(0, |at| at + 1);
+        let only_feeds = self.risk() > Risk::ReadOnly
+            && among("cat echo printf", self.outline.first().map_or("", String::as_str));
+        let start = self.outline.iter().position(|word| feeds(word) || word == "do");
+        let start = start
+            .or_else(|| self.outline.iter().position(|word| only_feeds && word == "|"))
+            .map_or(0, |at| at + 1);
         let mut words = self.outline[start..]
             .iter()
             .map(|word| word.as_str())
@@ -234,7 +274,7 @@ fn substitution(value: &str) -> Option<&str> {
 }
 
 /// Why the text cannot be run as it stands.
-fn flaw(typed: &str, reading: &Reading) -> Option<&'static str> {
+pub(super) fn flaw(typed: &str, reading: &Reading) -> Option<&'static str> {
     let is_elided = |word: &String| {
         among("... [...]", word) || word.to_lowercase().contains("xxx") || word.contains("YYYY")
     };

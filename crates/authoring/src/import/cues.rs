@@ -1,6 +1,15 @@
-//! What English prose says about the code near it, and names made from words.
+//! What English prose says about the code near it.
 
 use runbooks_screen as screen;
+
+/// Verbs that tell the reader to change something, and to look at something.
+pub(super) const ACTING: &str = "add adjust announce apply ask assign attach back build cancel change choose clear click clone close \
+    commit configure contact copy cordon correct create decrease delete deploy disable download drain drop dump edit empty enable \
+    execute fix generate increase inform install issue kill make merge migrate move notify open page pause promote push raise reboot \
+    recreate reduce reload remove rename replace request reset resize restart restore resume revert roll rotate run save scale \
+    select send set start stop submit switch take tell trigger turn update upgrade upload wait";
+pub(super) const LOOKING: &str = "check compare confirm determine ensure examine find get identify inspect investigate list look \
+    monitor obtain query read retrieve review search show test use validate verify view watch";
 
 /// Whether `word` is in `list`, whose entries are set apart by white space.
 pub(super) fn among(list: &str, word: &str) -> bool {
@@ -14,12 +23,57 @@ fn spaced(text: &str) -> String {
 }
 
 /// `phrases` are set apart by `|`. One that starts with `^` or ends with `$` is held to that end.
-fn says(text: &str, phrases: &str) -> bool {
+pub(super) fn says(text: &str, phrases: &str) -> bool {
     let text = format!(" ^{}$ ", spaced(text));
     phrases
         .split('|')
         .filter(|phrase| text.contains(phrase.trim_matches(['^', '$'])))
         .any(|phrase| text.contains(&format!(" {} ", phrase.replace('^', "^ ").replace('$', " $"))))
+}
+
+/// The first word of each sentence and list item, past any "then" or "you must".
+fn verbs(prose: &str) -> impl Iterator<Item = String> {
+    let visible =
+        prose.split("<!--").map(|part| part.split_once("-->").map_or(part, |(_, rest)| rest));
+    let sentences =
+        visible.flat_map(str::lines).map(without_marker).flat_map(|line| line.split(". "));
+    sentences
+        .filter(|it| !it.trim_start().starts_with(char::is_lowercase) || prose.len() < 200)
+        .filter_map(|sentence| {
+            // As in "If it is full, delete the logs".
+            let words = spaced(
+                sentence
+                    .split_once(", ")
+                    .filter(|(start, _)| says(start, "^if|^once|^when|^after|^to"))
+                    .map_or(sentence, |(_, rest)| rest),
+            );
+            let mut words = words.split_whitespace();
+            words
+                .find(|word| {
+                    !among(
+                        "then now next first finally also please you must should need to we try",
+                        word,
+                    )
+                })
+                .map(String::from)
+        })
+}
+
+/// Whether `prose` tells its reader to change something.
+pub(super) fn gives_task(prose: &str) -> bool {
+    verbs(prose).any(|verb| among(ACTING, &verb))
+}
+
+pub(super) fn instructs(prose: &str) -> bool {
+    gives_task(prose) || verbs(prose).any(|verb| among(LOOKING, &verb))
+}
+
+pub(super) fn excerpt(prose: &str) -> String {
+    let words = plain(without_marker(prose));
+    runbooks_record::text::excerpt_of(
+        Vec::from_iter(words.split_whitespace()).join(" ").trim_end_matches([':', '.']),
+        90,
+    )
 }
 
 pub(super) fn is_remedy(heading: &str) -> bool {
@@ -174,56 +228,66 @@ pub(super) fn leads_to_host(prose: &str) -> bool {
     says(prose, "ssh to|ssh into|ssh in|ssh onto|ssh on")
 }
 
-/// Whether `prose` sends the reader to another machine, a container or a console.
-pub(super) fn leads_elsewhere(prose: &str) -> bool {
-    const PLACES: &str = "node nodes host hosts server servers machine machines instance vm box bastion \
-        primary replica replicas secondary leader pod pods container containers";
+/// Whether `prose` sends the reader to one of `places`.
+pub(super) fn leads_into(prose: &str, places: &str) -> bool {
     let text = spaced(prose);
     let words: Vec<&str> = text.split_whitespace().collect();
     let place_after = |at: usize| {
         let near = words.iter().skip(at + 1).take(4);
         near.take_while(|word| !among("local your to and with of", word))
-            .any(|word| among(PLACES, word))
+            .any(|word| among(places, word))
     };
     let is_told_to_run = says(prose, "run|execute|following");
-    says(prose, "via ssh|over ssh|shell into|shell on|rails console")
-        || names_host(prose)
-        || (0..words.len()).any(|at| match (at.checked_sub(1).map(|at| words[at]), words[at]) {
-            (Some("log" | "login" | "connect" | "exec"), "into" | "to" | "onto")
-            | (Some("in" | "on"), "to") => place_after(at),
-            (None, "on" | "inside") => place_after(at),
-            (_, "on" | "inside") => is_told_to_run && place_after(at),
-            (Some("command" | "commands" | "run" | "this" | "following"), "in" | "from") => {
-                place_after(at)
-            }
-            _ => false,
-        })
+    (0..words.len()).any(|at| match (at.checked_sub(1).map(|at| words[at]), words[at]) {
+        (Some("log" | "login" | "connect" | "exec" | "shell"), "into" | "to" | "onto")
+        | (Some("in" | "on"), "to") => place_after(at),
+        (None, "on" | "in") | (_, "inside" | "within") => place_after(at),
+        (_, "on") => is_told_to_run && place_after(at),
+        (Some("command" | "commands" | "run" | "this" | "following"), "in" | "from") => {
+            place_after(at)
+        }
+        _ => false,
+    })
 }
 
-/// Whether `sentence` has something done on a machine that it names, as "Run these on db-2:" does.
-fn names_host(sentence: &str) -> bool {
+/// The machine on which `sentence` has something done, as in "Run these on db-2:".
+pub(super) fn named_host(sentence: &str) -> Option<String> {
     let is_instruction = sentence.trim_end_matches(['*', '_', ' ', '\n']).ends_with(':')
-        || says(sentence, "^on|run|execute|invoke|command|commands|following|log in|login|connect");
-    let text = sentence.to_lowercase();
+        || says(
+            sentence,
+            "^on|run|execute|invoke|command|commands|following|log in|login|connect|ssh",
+        );
+    let text = sentence.replace("](", " ").to_lowercase();
     let words: Vec<&str> = text
         .split_whitespace()
         .map(|word| word.trim_matches(|c| "*_\"'()[],.:;!?".contains(c)))
         .filter(|word| !among("the both each all", word))
         .collect();
-    let is_folder = |word: &&str| among("repo repository folder directory branch", word);
-    is_instruction
-        && (1..words.len()).any(|at| {
-            let before = at.checked_sub(2).map_or("", |at| words[at]);
-            let points_there = match words[at - 1] {
-                "on" | "onto" | "inside" => {
-                    !among("based depending depends depend rely relies click", before)
-                }
-                "from" => among("run this these following command commands", before),
-                "to" | "into" => among("in on log login connect", before),
-                _ => false,
-            };
-            points_there && is_host_like(words[at]) && !words.get(at + 1).is_some_and(is_folder)
-        })
+    // In "on the `Foo` resource", what follows says that it is no machine.
+    let is_a_thing = |word: &&str| {
+        among(
+            "repo repository folder directory branch resource cr object cluster page file table database",
+            word,
+        )
+    };
+    let at = (1..words.len()).find(|&at| {
+        let before = at.checked_sub(2).map_or("", |at| words[at]);
+        let points_there = match words[at - 1] {
+            "on" | "onto" | "inside" => {
+                !among("based depending depends depend rely relies click", before)
+            }
+            "from" => among("run this these following command commands", before),
+            "to" | "into" => among("in on log login connect ssh", before),
+            _ => false,
+        };
+        points_there && is_host_like(words[at]) && !words.get(at + 1).is_some_and(is_a_thing)
+    });
+    let name = words[at.filter(|_| is_instruction)?].trim_matches('`');
+    // In "on the `primary` node", it says only what kind of machine.
+    let is_kind = !name.contains(|c: char| c.is_ascii_digit() || ".<${".contains(c))
+        && says(sentence, "node|nodes|hosts|servers|pod|pods|container");
+    Some(if is_kind { format!("<{name} host>") } else { name.into() })
+        .filter(|_| !says(sentence, "pod|container"))
 }
 
 fn is_host_like(word: &str) -> bool {
@@ -262,7 +326,7 @@ pub(super) fn last_sentence(lead: &str) -> &str {
         .map_or(lead, |at| &lead[at + 2..])
 }
 
-fn without_marker(line: &str) -> &str {
+pub(super) fn without_marker(line: &str) -> &str {
     let line = line.trim();
     let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let rest = if numbered.len() < line.len() {
@@ -301,73 +365,18 @@ pub(super) fn title(prose: &str) -> Option<String> {
             .filter(|head| head.len() > 12)
             .unwrap_or(title);
     }
-    let title = title.trim_end_matches([':', '.', ',', ' ']).trim_end_matches(", run");
+    let title = title.trim_end_matches([':', '.', ',', ' ', '：', '。']).trim_end_matches(", run");
     let is_empty = says(
         title,
         "^run the following|^example$|^for example$|^for instance$|^run$|^or$|^then$|^note|^e g",
     );
-    ((4..=90).contains(&title.len())
+    ((4..=90).contains(&title.chars().count())
         && title.starts_with(char::is_alphanumeric)
         && !is_empty
         && !trips_screening(title))
     .then(|| title.to_owned())
 }
 
-/// The lower-case ASCII words of a name, however it is spelled.
-pub(super) fn name_words(name: &str) -> Vec<String> {
-    let chars: Vec<char> = name.chars().take(200).collect();
-    let mut spaced = String::new();
-    for (at, &c) in chars.iter().enumerate() {
-        let before = at.checked_sub(1).map_or(' ', |at| chars[at]);
-        let starts_word =
-            chars.get(at + 1..at + 3).is_some_and(|next| next.iter().all(char::is_ascii_lowercase));
-        if c.is_ascii_uppercase() && (before.is_ascii_lowercase() || starts_word) {
-            spaced.push(' ');
-        }
-        spaced.push(if c.is_ascii_alphanumeric() { c.to_ascii_lowercase() } else { ' ' });
-    }
-    spaced.split_whitespace().map(str::to_owned).collect()
-}
-
-/// `words` joined, and cut to `most` bytes between two of them where that can be done.
-pub(super) fn joined(words: Vec<String>, glue: &str, most: usize) -> String {
-    let mut name = words.join(glue);
-    if name.len() > most {
-        name.truncate(name[..=most].rfind(glue).unwrap_or(most));
-    }
-    name
-}
-
 pub(super) fn trips_screening(text: &str) -> bool {
     screen::text(text).iter().any(|catch| catch.rule.is_error)
-}
-
-/// One name for `<my-namespace>`, `$NAMESPACE` and `<NS>`, or for `<pod>` and `<name of pod>`.
-pub(super) fn name_of(spelling: &str) -> String {
-    let mut words = name_words(spelling);
-    words.retain(|word| !among("my your the of here insert", word));
-    if words.len() > 1 {
-        words.retain(|word| word != "name");
-    }
-    for word in &mut words {
-        match word.as_str() {
-            "ns" => *word = "namespace".into(),
-            "podname" | "nodename" | "clustername" => word.truncate(word.len() - "name".len()),
-            _ => {}
-        }
-    }
-    identifier(words, "value")
-}
-
-pub(super) fn identifier(mut words: Vec<String>, otherwise: &str) -> String {
-    if !words.first().is_some_and(|word| word.starts_with(|c: char| c.is_ascii_lowercase())) {
-        words.insert(0, otherwise.into());
-    }
-    let name = joined(words, "_", 36);
-    // YAML would read these as something other than a name, and a gate would as an answer.
-    if among("y yes n no deny null true false on off", &name) {
-        format!("{otherwise}_{name}")
-    } else {
-        name
-    }
 }

@@ -3,7 +3,7 @@
 use std::iter::Peekable;
 
 use super::command::{Command, Variable, Word};
-use super::cues;
+use super::{cues, tasks};
 
 pub(super) enum Act {
     Manual(String),
@@ -21,9 +21,18 @@ pub(super) struct Step {
     pub(super) may_write: bool,
     /// The page puts nothing between it and the command before it.
     pub(super) follows_on: bool,
+    /// Where its block starts.
+    pub(super) block: usize,
     pub(super) is_conditional: bool,
     /// It is only to be read.
     pub(super) is_background: bool,
+    /// Even if it only reads, it waits for a person to ask for it.
+    pub(super) is_offered: bool,
+    pub(super) is_diagnosis: bool,
+    /// The choice that leads to it has shown it.
+    pub(super) is_asked_for: bool,
+    /// What the page calls it.
+    pub(super) name: Option<String>,
 }
 
 pub(super) enum Flow {
@@ -39,8 +48,10 @@ pub(super) enum Flow {
     },
 }
 
+#[derive(Default)]
 pub(super) struct Branch {
     pub(super) label: String,
+    pub(super) body: String,
     pub(super) flows: Vec<Flow>,
 }
 
@@ -57,6 +68,17 @@ enum Purpose {
     Procedure,
     Diagnosis,
     Remedy,
+}
+
+impl Purpose {
+    /// Whether prose with no command is something to do before going on. Advice on where to look is not.
+    fn is_task(self, prose: &str, is_numbered: bool) -> bool {
+        match self {
+            Self::Remedy => is_numbered || cues::gives_task(prose),
+            Self::Procedure => is_numbered || cues::instructs(prose),
+            Self::Diagnosis => cues::gives_task(prose),
+        }
+    }
 }
 
 struct Tree {
@@ -96,6 +118,11 @@ impl Step {
             follows_on: false,
             is_conditional: false,
             is_background: false,
+            block: 0,
+            is_offered: false,
+            is_diagnosis: false,
+            is_asked_for: false,
+            name: None,
         }
     }
 }
@@ -110,6 +137,18 @@ pub(super) fn find<'a>(flows: &'a [Flow], wanted: &impl Fn(&Step) -> bool) -> Op
             branches.iter().find_map(|branch| find(&branch.flows, wanted))
         }
     })
+}
+
+/// Every step, at any depth.
+pub(super) fn steps(flow: &Flow) -> Vec<&Step> {
+    match flow {
+        Flow::Step(step) => vec![step],
+        Flow::Setting(..) => Vec::new(),
+        Flow::Offer(branch) => branch.flows.iter().flat_map(steps).collect(),
+        Flow::Menu { branches, .. } => {
+            branches.iter().flat_map(|it| &it.flows).flat_map(steps).collect()
+        }
+    }
 }
 
 fn writes(flows: &[Flow]) -> bool {
@@ -127,7 +166,10 @@ pub(super) fn arrange(sections: Vec<Section>) -> Plan {
     let root = Tree { section, children: trees(&mut sections, 0) };
     let mut plan = Plan::default();
     plan.flows = plan.tree(root, Purpose::Procedure);
-    plan
+    let mut rest = tasks::gather(&mut plan.flows);
+
+    append(&mut rest, &plan.closing);
+    Plan { closing: rest, ..plan }
 }
 
 fn trees(sections: &mut Peekable<impl Iterator<Item = Section>>, level: usize) -> Vec<Tree> {
@@ -186,12 +228,18 @@ impl Plan {
         match () {
             () if prose.is_empty() => {}
             () if is_background => flows.push(reading(prose)),
-            () => flows.push(Flow::Step(Box::new(Step::manual(name.clone(), prose)))),
+            () => {
+                let is_background = !purpose.is_task(&prose, cues::is_numbered(&name));
+                flows.push(Flow::Step(Box::new(Step {
+                    is_background,
+                    ..Step::manual(name.clone(), prose)
+                })));
+            }
         }
         flows.extend(arrange_units(units, purpose, &name));
         let children = children.into_iter().map(|child| {
             let label = cues::plain(&child.section.heading);
-            Branch { label, flows: self.tree(child, purpose) }
+            Branch { label, flows: self.tree(child, purpose), ..Branch::default() }
         });
         let children = children.filter(|child| !child.flows.is_empty()).collect();
         arrange_sections(&mut flows, children, purpose, &name);
@@ -203,10 +251,7 @@ impl Plan {
 }
 
 fn reading(text: String) -> Flow {
-    Flow::Step(Box::new(Step {
-        is_background: true,
-        ..Step::manual("Read the background".into(), text)
-    }))
+    Flow::Step(Box::new(Step { is_background: true, ..Step::manual(String::new(), text) }))
 }
 
 /// Puts a heading at the start of `flows`, if they have a step to hold it.
@@ -272,7 +317,7 @@ fn arrange_sections(
                 }
                 flows.push(Flow::Offer(child));
             } else {
-                child.flows.into_iter().for_each(|flow| push(flows, flow));
+                flows.append(&mut child.flows);
             }
         }
     };
@@ -281,19 +326,6 @@ fn arrange_sections(
         flows.push(menu(name, options));
     }
     follow(flows, after);
-}
-
-/// Background that follows background is read in one go.
-fn push(flows: &mut Vec<Flow>, flow: Flow) {
-    if let (Some(Flow::Step(last)), Flow::Step(step)) = (flows.last_mut(), &flow)
-        && last.is_background
-        && step.is_background
-        && let (Act::Manual(text), Act::Manual(more)) = (&mut last.act, &step.act)
-    {
-        append(text, more);
-    } else {
-        flows.push(flow);
-    }
 }
 
 /// A branch that is only a menu or an offer gives its options to this one, so nobody is asked twice.
@@ -307,8 +339,9 @@ fn menu(title: &str, options: Vec<Branch>) -> Flow {
                     ..branch
                 }));
             }
-            [Flow::Offer(inner)] => branches
-                .push(Branch { label: option.label, flows: std::mem::take(&mut inner.flows) }),
+            [Flow::Offer(inner)] => {
+                branches.push(Branch { flows: std::mem::take(&mut inner.flows), ..option })
+            }
             _ => branches.push(option),
         }
     }
@@ -316,7 +349,16 @@ fn menu(title: &str, options: Vec<Branch>) -> Flow {
     Flow::Menu { title: title.to_owned(), body: String::new(), branches }
 }
 
-fn arrange_units(units: Vec<Unit>, purpose: Purpose, name: &str) -> Vec<Flow> {
+fn arrange_units(mut units: Vec<Unit>, purpose: Purpose, name: &str) -> Vec<Flow> {
+    for unit in &mut units {
+        for flow in &mut unit.flows {
+            let Flow::Step(step) = flow else { continue };
+            step.is_diagnosis = purpose == Purpose::Diagnosis;
+            if let (Act::Manual(task), 0) = (&step.act, step.line) {
+                step.is_background |= !purpose.is_task(task, unit.is_numbered == Some(true));
+            }
+        }
+    }
     let (mut flows, mut units) = (Vec::new(), units.into_iter().peekable());
     while let Some(first) = units.next() {
         let (is_numbered, is_alternative) = (first.is_numbered, first.is_alternative);
@@ -347,7 +389,7 @@ fn arrange_units(units: Vec<Unit>, purpose: Purpose, name: &str) -> Vec<Flow> {
 
 fn branch(unit: Unit, purpose: Purpose) -> Branch {
     let label = cues::title(&unit.opening).unwrap_or_else(|| label_of(&unit.flows));
-    Branch { label, flows: offer_writes(unit.flows, purpose, true) }
+    Branch { label, flows: offer_writes(unit.flows, purpose, true), ..Branch::default() }
 }
 
 fn label_of(flows: &[Flow]) -> String {
@@ -364,7 +406,7 @@ fn label_of(flows: &[Flow]) -> String {
 /// Puts an offer before each write that the page does not simply tell its reader to do.
 /// `is_chosen` says that a person has just asked for the first.
 fn offer_writes(steps: Vec<Flow>, purpose: Purpose, mut is_chosen: bool) -> Vec<Flow> {
-    let mut flows = Vec::new();
+    let (mut flows, mut block, mut writing_block) = (Vec::new(), 0, None);
     for flow in steps {
         let Flow::Step(step) = &flow else {
             flows.push(flow);
@@ -376,13 +418,24 @@ fn offer_writes(steps: Vec<Flow>, purpose: Purpose, mut is_chosen: bool) -> Vec<
             || (purpose == Purpose::Diagnosis && is_run);
         let is_asked_for = is_chosen && (flows.is_empty() || !step.is_conditional);
         is_chosen &= !step.may_write;
+        // The lines of one block are one procedure, which nobody should leave half done.
+        let is_with_last = step.block == std::mem::replace(&mut block, step.block)
+            && step.follows_on
+            && !step.is_conditional;
+        let is_offered = (step.is_offered || (step.may_write && is_optional)) && !is_asked_for;
+        let has_written = writing_block == Some(step.block);
+        writing_block = Some(step.block).filter(|_| step.may_write).or(writing_block);
         match flows.last_mut() {
-            Some(Flow::Offer(branch)) if step.follows_on && !(step.may_write && is_optional) => {
+            Some(Flow::Offer(branch)) if is_with_last || (step.follows_on && !is_offered) => {
                 branch.flows.push(flow)
             }
-            _ if step.may_write && is_optional && !is_asked_for => {
+            _ if is_offered && !(is_with_last && has_written) => {
                 let offered = vec![flow];
-                flows.push(Flow::Offer(Branch { label: label_of(&offered), flows: offered }));
+                flows.push(Flow::Offer(Branch {
+                    label: label_of(&offered),
+                    flows: offered,
+                    ..Branch::default()
+                }));
             }
             _ => flows.push(flow),
         }

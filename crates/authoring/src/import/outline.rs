@@ -1,18 +1,31 @@
 //! Reads the page from top to bottom, and makes steps of it with all the prose in their bodies.
 
+mod meaning;
+
 use runbooks_record::{Knowledge, Problem, Risk, limits};
 
 use super::block::{self, Kind, Segment};
 use super::command::{Meaning, Shell};
+use super::english::Language;
 use super::flow::{Act, Flow, Section, Step, Unit, append};
 use super::page::{Code, Page, Piece};
-use super::session::Whereabouts;
-use super::words::Reading;
+use super::place::Whereabouts;
+use super::question::Topic;
+use super::script::Script;
+use super::words::{self, Part};
 use super::{Account, Fate, Lines, Refused, cues};
 
 #[derive(Default)]
 struct Outliner {
     knowledge: Knowledge,
+    language: Language,
+    /// The page marks its commands as a shell's.
+    labels_commands: bool,
+    /// The prose before the latest block is not English.
+    is_unread: bool,
+    /// A command stands earlier in this section.
+    has_command: bool,
+    scripts: Vec<Script>,
     sections: Vec<Section>,
     section: Section,
     /// Prose that no step holds yet: outside a list, in items with no code, and in this unit.
@@ -33,18 +46,25 @@ struct Outliner {
     is_picking: bool,
 }
 
+/// What a line means, and why a person should confirm where it runs.
+type Placed = (Meaning, Option<String>);
+
 pub(super) fn read(
     page: &Page,
     refused: &Refused,
 ) -> Result<(Vec<Section>, Vec<Account>), Problem> {
-    let (mut outliner, mut accounts) = (Outliner::default(), Vec::new());
-    for piece in &page.pieces {
+    let labels_commands = page.blocks().any(block::is_shell);
+    let mut outliner = Outliner { language: page.language, labels_commands, ..Outliner::default() };
+    let mut accounts = Vec::new();
+    for (at, piece) in page.pieces.iter().enumerate() {
+        let later = &page.pieces[at + 1..];
         match piece {
             Piece::Heading { level, text } => outliner.heading(*level, text),
             Piece::Item { is_numbered } => outliner.item(*is_numbered),
             Piece::ListEnd => outliner.end_list(),
             Piece::Prose(text) => outliner.text(text),
-            Piece::Code(code) => accounts.push(outliner.code(code, refused)?),
+            Piece::Code(code) if code.is_inline => outliner.inline(code, later, refused)?,
+            Piece::Code(code) => accounts.push(outliner.code(code, later, refused)?),
         }
     }
     outliner.heading(0, "");
@@ -67,7 +87,8 @@ impl Outliner {
             self.shell = Shell::default();
         }
         self.lead = cues::plain(text);
-        self.is_picking = false;
+        (self.is_picking, self.has_command) = (false, false);
+        self.is_unread = !self.language.understands(text);
     }
 
     fn last_step(&mut self) -> Option<&mut Step> {
@@ -125,8 +146,10 @@ impl Outliner {
         let is_weighty =
             self.before.len() > 300 || self.before.contains("\n\n") || cues::warns(&self.before);
         if self.list.is_some() && self.flows.is_empty() && is_weighty {
-            let step =
-                Step::manual(cues::plain(&self.section.heading), std::mem::take(&mut self.before));
+            let step = Step {
+                is_background: true,
+                ..Step::manual(String::new(), std::mem::take(&mut self.before))
+            };
             let flows = vec![Flow::Step(Box::new(step))];
             self.section.units.push(Unit {
                 is_numbered: None,
@@ -151,9 +174,14 @@ impl Outliner {
     fn text(&mut self, text: &str) {
         let mut text = text;
         self.lead = cues::lead(text);
-        text.split("\n\n")
-            .flat_map(|paragraph| paragraph.split(". "))
-            .for_each(|sentence| self.whereabouts.prose(sentence));
+        self.is_unread = !text.split("\n\n").all(|paragraph| self.language.understands(paragraph));
+        let visible =
+            text.split("<!--").map(|part| part.split_once("-->").map_or(part, |(_, rest)| rest));
+        for sentence in
+            visible.flat_map(|text| text.split("\n\n")).flat_map(|paragraph| paragraph.split(". "))
+        {
+            self.whereabouts.prose(sentence);
+        }
         if self.prose.is_empty() && !self.flows.is_empty() {
             text = self.look_back(text);
         }
@@ -206,14 +234,50 @@ impl Outliner {
         })
     }
 
-    fn code(&mut self, code: &Code, refused: &Refused) -> Result<Account, Problem> {
+    /// One that cannot be a step is still there in the prose.
+    fn inline(&mut self, code: &Code, later: &[Piece], refused: &Refused) -> Result<(), Problem> {
+        let lead = self.lead.clone();
+        let is_repeated = later.iter().take(3).any(|piece| matches!(piece, Piece::Code(next) if !next.is_inline && next.text.contains(&code.text)));
+        let segments = block::segments(code, cues::last_sentence(&lead), false, &self.knowledge);
+        let Some(segment) = segments
+            .first()
+            .filter(|it| it.kind == Kind::Command && !is_repeated && !self.is_unread)
+        else {
+            return Ok(());
+        };
+        self.start_block(code, &lead, &segments);
+        if let Ok(placed @ (Meaning::Command(_), _)) =
+            self.meaning(segment, "", false, later, refused)
+        {
+            self.count_command()?;
+            // What the sentence has the reader do first must not be overtaken.
+            let waits = cues::gives_task(&lead.replace("Run", "").replace("Execute", ""))
+                || cues::is_conditional(&lead);
+            self.take(Ok(placed), segment, &lead, &mut None);
+            self.last_step().into_iter().for_each(|step| step.is_offered = waits || step.may_write);
+        }
+        Ok(())
+    }
+
+    fn count_command(&mut self) -> Result<(), Problem> {
+        self.count += 1;
+        if self.count > limits::STEPS { Err(super::too_many_steps()) } else { Ok(()) }
+    }
+
+    fn code(
+        &mut self,
+        code: &Code,
+        later: &[Piece],
+        refused: &Refused,
+    ) -> Result<Account, Problem> {
         let lead = std::mem::take(&mut self.lead);
-        let segments = block::segments(code, cues::last_sentence(&lead), &self.knowledge);
-        if code.info.contains([' ', ':']) {
+        let may_be_output = self.is_unread && self.has_command && self.labels_commands;
+        let segments =
+            block::segments(code, cues::last_sentence(&lead), may_be_output, &self.knowledge);
+        if code.info.contains([' ', ':']) && !code.info.contains('{') {
             append(&mut self.prose, &code.info);
         }
-        self.shell.start_block();
-        self.block_line = code.line;
+        self.start_block(code, &lead, &segments);
         self.is_picking = cues::asks_to_pick(cues::last_sentence(&lead))
             || (self.is_picking && (lead.is_empty() || cues::is_conditional(&lead)));
         let has_alternatives =
@@ -239,14 +303,10 @@ impl Outliner {
                 }
                 Kind::Output | Kind::Note => (self.quote(segment, code), None),
                 _ => {
-                    self.count += 1;
-                    if self.count > limits::STEPS {
-                        return Err(super::too_many_steps());
-                    }
+                    self.count_command()?;
                     let comment = std::mem::take(&mut comment);
                     let said = if comment.is_empty() && commands == 0 { &lead } else { &comment };
-                    let meaning =
-                        self.meaning(segment, &lead, commands == 0, has_alternatives, refused);
+                    let meaning = self.meaning(segment, &lead, has_alternatives, later, refused);
                     commands += 1;
                     self.take(meaning, segment, said, &mut typing)
                 }
@@ -254,10 +314,38 @@ impl Outliner {
             parts.push(Lines { line: segment.line, end_line: segment.end_line, fate, why });
         }
         self.end_typing(&mut typing);
+        self.settle_block(code, &lead);
+        if commands > 0 {
+            self.has_command = true;
+            self.whereabouts.end_block();
+        }
         if !comment.is_empty() && commands > 0 {
             self.give_back();
         }
         Ok(Account::new(code.line, code.end_line, parts))
+    }
+
+    /// Applies what holds for a block as a whole.
+    fn settle_block(&mut self, code: &Code, lead: &str) {
+        let is_optional = self.is_unread || cues::is_conditional(lead);
+        if let Some(first) = self.block_writes().next() {
+            first.is_conditional |= is_optional;
+        }
+        let steps = self.flows.iter_mut().filter_map(|flow| match flow {
+            Flow::Step(step) if step.block == code.line => Some(step),
+            _ => None,
+        });
+        for (place, step) in steps.enumerate() {
+            step.name = code.attribute("name");
+            step.is_offered |= place == 0 && code.has("excludeFromRunAll");
+            if let (Act::Command(command), Some(folder)) = (&mut step.act, code.attribute("cwd")) {
+                let within = command.cwd.take().unwrap_or_default();
+                let is_whole = words::filled(&within, |_| String::new()).starts_with('/');
+                let start = Part::Text(if within.is_empty() { folder } else { folder + "/" });
+                command.cwd =
+                    Some(Some(start).filter(|_| !is_whole).into_iter().chain(within).collect());
+            }
+        }
     }
 
     /// Moves the prose since the last step of this unit into that step.
@@ -279,52 +367,10 @@ impl Outliner {
         if is_output { Fate::Output } else { Fate::Note }
     }
 
-    fn meaning(
-        &mut self,
-        segment: &Segment,
-        lead: &str,
-        starts_block: bool,
-        is_alternative: bool,
-        refused: &Refused,
-    ) -> Result<Meaning, String> {
-        if let Kind::Typed(why) = segment.kind {
-            return Err(why.into());
-        }
-        if segment.text.len() > super::COMMAND_BYTES {
-            return Err("it is past the limit of 16 KiB for a command".into());
-        }
-        if let Some(why) =
-            self.whereabouts.command(&Reading::of(&segment.text).outline(), starts_block)
-        {
-            return Err(why.into());
-        }
-        if is_alternative {
-            return Err("it is among alternatives, of which only one is to be run".into());
-        }
-        if let Some(why) = refused.get(&segment.line) {
-            return Err(why.clone());
-        }
-        let meaning = self.shell.read(&segment.text, &self.knowledge)?;
-        match &meaning {
-            Meaning::Command(command) if command.risk() == Risk::ReadOnly => {}
-            Meaning::Command(_) if segment.kind == Kind::CommandOnHost => {
-                return Err("its prompt names another host".into());
-            }
-            Meaning::Command(command)
-                if command.slots.is_empty() && cues::is_example(cues::last_sentence(lead)) =>
-            {
-                return Err("it is an example, so its values may not be yours".into());
-            }
-            Meaning::Setup => self.shell_level = self.section.level,
-            _ => {}
-        }
-        Ok(meaning)
-    }
-
     /// `said` is what the page says just before the command.
     fn take(
         &mut self,
-        meaning: Result<Meaning, String>,
+        meaning: Result<Placed, String>,
         segment: &Segment,
         said: &str,
         typing: &mut Option<String>,
@@ -333,26 +379,20 @@ impl Outliner {
             self.end_typing(typing);
         }
         match meaning {
-            Ok(Meaning::Command(command)) => {
+            Ok((Meaning::Command(command), doubt)) => {
                 let mut step = self.step(segment, said, Act::Command(command));
-                if segment.kind == Kind::CommandOnHost {
-                    append(&mut step.body, &fenced("", &segment.shown()));
-                    step.todo.push(
-                        "its prompt names a machine; add `host` if it is not this one".into(),
-                    );
-                }
-                if let Some((_, remark)) = segment
-                    .text
-                    .rsplit_once(" # ")
-                    .filter(|(_, remark)| !remark.contains(['\n', '"', '\'']))
-                {
+                step.todo.extend(doubt.map(|why| Topic::Place.ask(&why)));
+                step.is_offered = segment.kind == Kind::Script && step.may_write;
+                if let Some((_, remark)) = segment.text.rsplit_once(" # ").filter(|(_, remark)| {
+                    !remark.contains(['\n', '"', '\'']) && segment.kind != Kind::Script
+                }) {
                     append(&mut step.body, remark);
                     step.is_conditional |= cues::is_conditional(remark);
                 }
                 self.flows.push(Flow::Step(Box::new(step)));
                 (Fate::Step, None)
             }
-            Ok(other) => {
+            Ok((other, _)) => {
                 append(&mut self.prose, &fenced("sh", &segment.shown()));
                 if let Meaning::Setting(variable, value) = other {
                     self.flows.push(Flow::Setting(variable, value));
@@ -401,9 +441,12 @@ impl Outliner {
         );
         Step {
             line: segment.line,
+            block: self.block_line,
             title: title.unwrap_or_default(),
             follows_on: said.is_empty() && !self.flows.is_empty(),
-            is_conditional: is_variant || cues::is_conditional(said),
+            is_conditional: is_variant
+                || cues::is_conditional(said)
+                || !self.language.understands(said),
             may_write: matches!(&act, Act::Command(command) if command.risk() > Risk::ReadOnly),
             typed: segment.text.clone(),
             body,

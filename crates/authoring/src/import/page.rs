@@ -6,9 +6,14 @@ use std::collections::BTreeMap;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use runbooks_record::Problem;
 
+use super::english::Language;
+use super::{cues, inline, names};
+
 pub(super) struct Page {
     pub(super) title: Option<String>,
     pub(super) front_matter: String,
+    pub(super) alerts: Vec<String>,
+    pub(super) language: Language,
     pub(super) pieces: Vec<Piece>,
 }
 
@@ -37,6 +42,8 @@ pub(super) struct Code {
     /// It is commented out, or its end is not marked.
     pub(super) is_inert: bool,
     pub(super) is_in_tab: bool,
+    /// It is in backticks, in the prose before it.
+    pub(super) is_inline: bool,
 }
 
 /// Pieces by the index of their first line, each with the number of lines that it takes.
@@ -47,7 +54,7 @@ impl Page {
         refuse_other_formats(text)?;
         // Wikis export these where their author typed a space, in headings and commands too.
         let text = text.replace('\u{A0}', " ");
-        let lines: Vec<&str> = text.lines().collect();
+        let lines = without_admonitions(&text);
         let skipped = front_matter_lines(&lines);
         let front = lines.get(1..skipped.saturating_sub(1)).unwrap_or_default();
         let mut marks = marks(&lines, skipped);
@@ -68,15 +75,27 @@ impl Page {
         for piece in &mut pieces {
             if let Piece::Code(code) = piece {
                 code.is_in_tab = tabbed.get(code.line - 1) == Some(&true);
+                // Python-Markdown names the language of an indented block on its first line.
+                if let Some((language, rest)) =
+                    code.text.trim_start().strip_prefix(":::").and_then(|it| it.split_once('\n'))
+                {
+                    (code.info, code.text, code.text_line) =
+                        (language.trim().into(), rest.into(), code.text_line + 1);
+                }
             }
         }
+        let language = Language::of_page(pieces.iter().filter_map(|piece| match piece {
+            Piece::Prose(text) | Piece::Heading { text, .. } => Some(text.as_str()),
+            _ => None,
+        }));
         let title = take_title(&mut pieces, front);
-        Ok(Self { title, front_matter: front.join("\n"), pieces })
+        let alerts = names::alerts(title.as_deref().unwrap_or_default(), &text);
+        Ok(Self { title, front_matter: front.join("\n"), alerts, language, pieces })
     }
 
     pub(super) fn blocks(&self) -> impl Iterator<Item = &Code> {
         self.pieces.iter().filter_map(|piece| match piece {
-            Piece::Code(code) => Some(code),
+            Piece::Code(code) if !code.is_inline => Some(code),
             _ => None,
         })
     }
@@ -103,6 +122,26 @@ fn refuse_other_formats(text: &str) -> Result<(), Problem> {
         () => return Ok(()),
     };
     Err(Problem::new(format!("this is {kind}, not Markdown"), "export the page as Markdown"))
+}
+
+/// MkDocs indents the text of a `!!! note`, which any other parser takes for code.
+fn without_admonitions(text: &str) -> Vec<&str> {
+    let mut open: Vec<usize> = Vec::new();
+    let outdented = |line| {
+        let start = str::trim_start_matches(line, [' ', '\t']);
+        let indent = line.len() - start.len();
+        if !start.is_empty() {
+            open.retain(|&outer| indent > outer);
+        }
+        let line = open.iter().fold(line, |line, _| {
+            line.strip_prefix("    ").or(line.strip_prefix('\t')).unwrap_or(line)
+        });
+        if ["!!! ", "??? ", "???+ "].iter().any(|mark| start.starts_with(mark)) {
+            open.push(indent);
+        }
+        line
+    };
+    text.lines().map(outdented).collect()
 }
 
 /// For each line, whether it is in a tab: indented under MkDocs' `=== "Name"`, or between tags.
@@ -221,12 +260,6 @@ fn is_fence(line: &str) -> bool {
 /// Adds `lines`, of which the first has the index `from`. Wikis are more lenient than CommonMark,
 /// so there may be fences among them: inside HTML, or indented at will.
 fn prose(lines: &[&str], from: usize, pieces: &mut Vec<Piece>) {
-    let flush = |lines: &[&str], pieces: &mut Vec<Piece>| {
-        let text = dedent(lines);
-        if !text.trim().is_empty() {
-            pieces.push(Piece::Prose(text.trim_matches('\n').to_owned()));
-        }
-    };
     let (mut start, mut at, mut is_commented) = (0, 0, false);
     while let Some(line) = lines.get(at) {
         if !is_fence(line) {
@@ -238,7 +271,7 @@ fn prose(lines: &[&str], from: usize, pieces: &mut Vec<Piece>) {
         }
         let Some(length) = lines[at + 1..].iter().position(|line| is_fence(line)) else { break };
         let end = at + 1 + length;
-        flush(&lines[start..at], pieces);
+        paragraphs(&lines[start..at], from + start, pieces);
         pieces.push(Piece::Code(Code {
             line: from + at + 1,
             end_line: from + end + 1,
@@ -246,12 +279,73 @@ fn prose(lines: &[&str], from: usize, pieces: &mut Vec<Piece>) {
             info: line.trim().trim_start_matches(['`', '~']).trim().to_owned(),
             text: dedent(&lines[at + 1..end]),
             is_inert: is_commented,
-            is_in_tab: false,
+            ..Code::default()
         }));
         at = end + 1;
         start = if lines[end].contains(char::is_alphanumeric) { end } else { at };
     }
+    paragraphs(&lines[start..], from + start, pieces);
+}
+
+/// Adds prose, cut after each paragraph or item that has a command to run.
+fn paragraphs(lines: &[&str], from: usize, pieces: &mut Vec<Piece>) {
+    let flush = |lines: &[&str], pieces: &mut Vec<Piece>| {
+        let text = dedent(lines);
+        if !text.trim().is_empty() {
+            pieces.push(Piece::Prose(text.trim_matches('\n').to_owned()));
+        }
+    };
+    let goes_on = |line: &&str, next: &&str| {
+        !line.trim().is_empty()
+            && !next.trim().is_empty()
+            && cues::without_marker(next) == next.trim()
+    };
+    let (mut start, mut at, mut is_commented) = (0, 0, false);
+    for paragraph in lines.chunk_by(goes_on) {
+        let (line, text) = (from + at + 1, paragraph.concat());
+        at += paragraph.len();
+        is_commented |= text.contains("<!--");
+        for told in inline::told(paragraph).into_iter().filter(|_| !is_commented) {
+            flush(&lines[std::mem::replace(&mut start, at)..at], pieces);
+            let info = if told.is_announced { "sh" } else { "" }.into();
+            let code = Code {
+                line,
+                end_line: line,
+                text_line: line,
+                info,
+                text: told.command,
+                is_inline: true,
+                ..Code::default()
+            };
+            pieces.push(Piece::Code(code));
+        }
+        is_commented &= text.rfind("<!--") >= text.rfind("-->");
+    }
     flush(&lines[start..], pieces);
+}
+
+impl Code {
+    /// Runme's, as in `{"cwd": "a"}` or `{cwd=a}`.
+    pub(super) fn attribute(&self, name: &str) -> Option<String> {
+        let inner = &self.info[self.info.find('{')?..];
+        match serde_json::from_str::<serde_json::Value>(inner) {
+            Ok(json) => {
+                json.get(name).map(|value| value.as_str().map_or(value.to_string(), String::from))
+            }
+            Err(_) => inner.split(['{', '}', ' ', ',']).find_map(|pair| {
+                Some(
+                    pair.strip_prefix(name)?
+                        .strip_prefix('=')?
+                        .trim_matches(['"', '\''])
+                        .to_owned(),
+                )
+            }),
+        }
+    }
+
+    pub(super) fn has(&self, flag: &str) -> bool {
+        self.attribute(flag).is_some_and(|value| value == "true")
+    }
 }
 
 pub(super) fn dedent(lines: &[&str]) -> String {

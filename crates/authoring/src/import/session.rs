@@ -1,13 +1,9 @@
-//! Commands that need a person at the keyboard, and the places that they lead to.
+//! Commands that need a person at the keyboard.
 
-use std::collections::BTreeSet;
-
-use super::cues::{self, among};
+use super::cues::among;
 
 const SHELLS: &str = "sh bash zsh ash dash fish";
 const CONSOLES: &str = "psql mysql mariadb mongo mongosh sqlite3 cqlsh clickhouse-client irb python python3 node sftp ftp telnet";
-/// A container has none of these, so a block that starts with one is typed in another terminal.
-const CLIENTS: &str = "kubectl oc k helm virtctl";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Interaction {
@@ -45,6 +41,12 @@ impl Interaction {
 
 fn base(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word)
+}
+
+pub(super) fn program(words: &[String]) -> &str {
+    let all: Vec<&str> = words.iter().map(String::as_str).collect();
+    let skipped = all.len() - unwrapped(&all).len();
+    words.get(skipped).map_or("", |word| base(word))
 }
 
 /// `words` without `sudo` and the like.
@@ -188,81 +190,4 @@ fn simple(command: &[&str], has_input: bool) -> Option<Interaction> {
         _ => return None,
     };
     Some(found)
-}
-
-/// Where the reader of the page would be typing.
-#[derive(Default)]
-pub(super) struct Whereabouts {
-    /// The place that was entered, and the level of the heading under which that happened.
-    inside: Option<(Interaction, usize)>,
-    level: usize,
-    is_in_another_terminal: bool,
-    /// A page does not repeat how to get to a program, so these stay elsewhere.
-    programs: BTreeSet<String>,
-}
-
-impl Whereabouts {
-    pub(super) fn heading(&mut self, level: usize, text: &str) {
-        self.inside = match self.inside {
-            Some((_, entered))
-                if level > entered || (level == entered && cues::is_numbered(text)) =>
-            {
-                self.inside
-            }
-            // Few pages say when to log out, so the next section is in doubt too.
-            Some((Interaction::Host, _)) => Some((Interaction::Container, level)),
-            _ => None,
-        };
-        self.level = level;
-        self.prose(text);
-    }
-
-    pub(super) fn prose(&mut self, text: &str) {
-        if cues::leads_to_host(text) {
-            self.inside = Some((Interaction::Host, self.level));
-        } else if cues::leads_elsewhere(text) {
-            // Prose is vaguer than a command, so its word lasts no longer than a container's.
-            self.inside.get_or_insert((Interaction::Container, self.level));
-        } else if cues::leads_back(text) {
-            self.inside = None;
-        }
-    }
-
-    /// Takes note of a command, and says why it must not run here, if it must not.
-    pub(super) fn command(&mut self, words: &[String], starts_block: bool) -> Option<&'static str> {
-        let all: Vec<&str> = words.iter().map(String::as_str).collect();
-        let program = unwrapped(&all).first().map_or("", |word| base(word));
-        let is_client = among(CLIENTS, program);
-        let interaction = Interaction::of(words);
-        if starts_block {
-            self.is_in_another_terminal = is_client;
-        }
-        if among("exit logout quit \\q", program) {
-            self.inside = None;
-            return Some("it leaves a shell or a console");
-        }
-        if let Some(place @ (Interaction::Host | Interaction::Container | Interaction::Console)) =
-            interaction
-        {
-            if !matches!(self.inside, Some((Interaction::Host, _))) {
-                self.inside = Some((place, self.level));
-            }
-            self.is_in_another_terminal = false;
-            return Some(place.why());
-        }
-        match self.inside {
-            Some((Interaction::Container, _)) if is_client && self.is_in_another_terminal => {}
-            Some(_) => {
-                if !is_client {
-                    self.programs.insert(program.to_owned());
-                }
-                return Some("it is typed on another host, in a container or in a console");
-            }
-            None if self.programs.contains(program) => {
-                return Some("the page uses this program on another host or in a container");
-            }
-            None => {}
-        }
-        interaction.map(Interaction::why)
-    }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::cues::name_of;
+use super::names::name_of;
 use super::words::Slot;
 
 /// A parameter, or a value that a step captures or asks for.

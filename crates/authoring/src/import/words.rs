@@ -1,7 +1,8 @@
 //! Reads a command as a document writes it: where it ends, where its values go, and whether it
 //! needs a shell. What it does is for analysis to say.
 
-use super::cues::{among, name_of};
+use super::cues::among;
+use super::names::name_of;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Slot {
@@ -92,6 +93,13 @@ pub(super) fn filled(word: &[Part], mut value: impl FnMut(&Slot) -> String) -> S
         Part::Slot(slot) => value(slot),
     });
     parts.collect()
+}
+
+pub(super) fn slots(word: &[Part]) -> impl Iterator<Item = &Slot> {
+    word.iter().filter_map(|part| match part {
+        Part::Slot(slot) => Some(slot),
+        Part::Text(_) => None,
+    })
 }
 
 impl<'a> Reader<'a> {
@@ -353,6 +361,11 @@ fn placeholder(text: &str, before: &str, rest: &str, is_bare: bool) -> Option<us
         let stands_alone = rest.starts_with('{') || (starts_word && ends_word(length));
         return (name.len() > 3 && !name.starts_with(' ') && stands_alone).then_some(length);
     }
+    let length =
+        rest.find(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)).unwrap_or(rest.len());
+    if before.ends_with([' ', '=', '/']) && stands_for_a_value(&rest[..length]) {
+        return Some(length);
+    }
     let name = identifier(if starts_word { rest } else { "" });
     let is_shouted = !name.contains(char::is_lowercase)
         && (name.starts_with("YOUR_")
@@ -363,4 +376,18 @@ fn placeholder(text: &str, before: &str, rest: &str, is_bare: bool) -> Option<us
         ["grep", "env", "export", "unset", "read", "for "].iter().any(|word| before.contains(word))
     };
     (is_shouted && ends_word(name.len()) && !names_variable()).then_some(name.len())
+}
+
+/// As `your-job-name` and `my-namespace` do. `my-app` may well be real.
+fn stands_for_a_value(word: &str) -> bool {
+    const KINDS: &str = "name id namespace ns pod node cluster bucket deployment job pvc host hostname db database user username";
+    let word = word.to_lowercase();
+    match Vec::from_iter(word.split(['-', '_']))[..] {
+        ["your", _, ..]
+        | [_, .., "here"]
+        | ["change" | "replace", "me"]
+        | ["changeme" | "replaceme"] => true,
+        ["my" | "example" | "some", .., kind] => among(KINDS, kind),
+        _ => false,
+    }
 }

@@ -1,14 +1,19 @@
 //! Writes a draft as a person would lay it out. A page's text stays text, whatever it holds.
 
-use runbooks_record::{Digest, Risk, Template, text};
+use std::collections::BTreeMap;
+
+use runbooks_record::{Digest, Template, text};
 
 use super::command::Form;
 use super::cues::{self, among};
 use super::page::Page;
 use super::program::{Action, ESCALATE, Invocation, Program, Step, Target};
+use super::question::{self, Topic};
 use super::values::Value;
 use super::{Account, Draft, Fate, Lines, Origin};
 
+pub(super) const HEAD: &str = "# Imported from Markdown. Settle each TODO, as `runbooks import --review` helps to, and remove `draft`.";
+pub(super) const DRAFT: &str = "draft: true";
 const WIDTH: usize = 100;
 /// No space, quote or operator of any language, and no leading `-`.
 const PATTERN: &str = "^[A-Za-z0-9_/][A-Za-z0-9_.:/@-]*$";
@@ -46,6 +51,18 @@ pub(super) fn write(
         starts.push(writer.yaml.len());
         writer.step(step, program);
     }
+    let scripts = program.steps.iter().filter_map(|step| match &step.action {
+        Action::Command(call) if let Form::Script { script, .. } = &call.command.form => {
+            Some((&script.name, &script.text))
+        }
+        _ => None,
+    });
+    for (place, (name, text)) in BTreeMap::from_iter(scripts).into_iter().enumerate() {
+        if place == 0 {
+            writer.line(0, "\nembedded:");
+        }
+        writer.field(2, &scalar(name, false), text);
+    }
     let gates = program
         .steps
         .iter()
@@ -53,6 +70,16 @@ pub(super) fn write(
     let draft = Draft {
         steps: program.steps.len(),
         commands: program.steps.iter().filter(|step| step.is_command()).count(),
+        manual: program
+            .steps
+            .iter()
+            .filter(|step| matches!(step.action, Action::Manual(_)))
+            .count(),
+        hosts: program
+            .steps
+            .iter()
+            .filter(|step| matches!(&step.action, Action::Command(call) if call.host.is_some()))
+            .count(),
         gates: gates.count(),
         params: params.len(),
         ..writer.finish(blocks)
@@ -75,7 +102,7 @@ pub(super) fn in_comments(page: &Page, origin: &Origin<'_>, digest: Digest, text
         let (line, end_line) = (code.line, code.end_line);
         Account::new(line, end_line, vec![Lines { line, end_line, fate: Fate::Person, why: None }])
     });
-    Draft { steps: 2, ..writer.finish(blocks.collect()) }
+    Draft { steps: 2, manual: 1, ..writer.finish(blocks.collect()) }
 }
 
 impl Writer {
@@ -93,7 +120,7 @@ impl Writer {
 
     fn todo(&mut self, indent: usize, text: &str) {
         self.decisions += 1;
-        self.comment(indent, &format!("TODO: {text}."));
+        self.line(indent, &format!("{}{}.", question::MARK, visible(text).replace('\n', " ")));
     }
 
     fn field(&mut self, indent: usize, key: &str, value: &str) {
@@ -149,7 +176,7 @@ impl Writer {
     }
 
     fn head(&mut self, page: &Page, origin: &Origin<'_>, digest: Digest) {
-        self.comment(0, "Imported from Markdown. Read each step against the page, settle each TODO, and then remove\n`draft`. Line numbers are the page's.");
+        self.line(0, HEAD);
         self.line(0, "schema: 1");
         self.field(0, "publisher", origin.publisher);
         self.field(0, "slug", origin.slug);
@@ -159,7 +186,10 @@ impl Writer {
             "title",
             page.title.as_deref().filter(|title| !title.trim().is_empty()).unwrap_or(origin.slug),
         );
-        self.line(0, "draft: true\nupstream:");
+        if !page.alerts.is_empty() {
+            self.line(0, &format!("alerts: [{}]", page.alerts.join(", ")));
+        }
+        self.line(0, &format!("{DRAFT}\nupstream:"));
         self.line(2, &format!("url: {}", scalar(origin.url, false)));
         self.field(2, "sha256", &digest.hex());
         if !page.front_matter.is_empty() {
@@ -172,7 +202,7 @@ impl Writer {
 
     fn value(&mut self, indent: usize, value: &Value) {
         if value.default.is_some() {
-            self.todo(indent, "the default is the page's; remove it if it is only an example");
+            self.todo(indent, &Topic::Default.ask("it is the page's, and may be only an example"));
         }
         // A default that is itself code, such as a query, can only be admitted by name.
         let only =
@@ -225,15 +255,15 @@ impl Writer {
         if let Some(next) = step.next {
             self.field(4, "next", &program.steps[next].id);
         }
+        if let Some(target) = step.on_failure {
+            self.field(4, "on_failure", id_of(target, program));
+        }
     }
 
     fn choose(&mut self, options: &[(String, Target)], is_revisited: bool, program: &Program) {
         self.line(4, "choose:");
         for (label, target) in options {
-            let next = match target {
-                Target::Step(at) => &program.steps[*at].id,
-                Target::Escalate => ESCALATE,
-            };
+            let next = id_of(*target, program);
             let label = self.screened(6, if label.trim().is_empty() { next } else { label });
             self.line(6, &format!("- {{label: {}, next: {next}}}", scalar(&label, true)));
         }
@@ -259,6 +289,9 @@ impl Writer {
         if call.is_gated {
             self.line(4, "requires_approval: true");
         }
+        if let Some(host) = &call.host {
+            self.field(4, "host", host);
+        }
         if let Some(cwd) = &call.cwd {
             self.line(4, &format!("cwd: {}", scalar(cwd, false)));
         }
@@ -273,13 +306,11 @@ impl Writer {
         }
         match &command.form {
             Form::Run(_) => self.list("run", &call.argv),
+            Form::Script { .. } => self.list("script", &call.argv),
             Form::Shell(script) => self.field(4, "shell", &format!("{script}\n")),
         }
         if command.may_find_nothing() {
             self.line(4, "expect: {exit: [0, 1]}  # 1 is for no match");
-        }
-        if command.risk() > Risk::ReadOnly {
-            self.field(4, "on_failure", ESCALATE);
         }
     }
 
@@ -309,11 +340,20 @@ impl Writer {
             yaml: self.yaml,
             steps: 0,
             commands: 0,
+            manual: 0,
+            hosts: 0,
             gates: 0,
             params: 0,
             decisions: self.decisions,
             blocks,
         }
+    }
+}
+
+fn id_of(target: Target, program: &Program) -> &str {
+    match target {
+        Target::Step(at) => &program.steps[at].id,
+        Target::Escalate => ESCALATE,
     }
 }
 
@@ -328,7 +368,7 @@ fn visible(text: &str) -> String {
 }
 
 /// `text` on one line, quoted only if it has to be. `in_flow` is for the inside of `[…]` or `{…}`.
-fn scalar(text: &str, in_flow: bool) -> String {
+pub(super) fn scalar(text: &str, in_flow: bool) -> String {
     if text.contains(text::is_deceptive) {
         return format!(
             "\"{}\"",

@@ -1,3 +1,4 @@
-//! The integration tests of the catalog.
+//! The integration tests of authoring.
 
 mod import;
+mod places;

@@ -19,7 +19,15 @@ impl Client {
     /// Gets what the operator typed, which must be pinned.
     fn get_typed(&mut self, typed: &str, expected: Option<Digest>) -> Result<Entry, Problem> {
         match typed.parse() {
-            Ok(reference) => self.get(&reference, expected),
+            Ok(reference) => {
+                let entry = self.get(&reference, expected)?;
+                if let Some(newer) =
+                    self.latest(typed).filter(|latest| latest.version > reference.version)
+                {
+                    self.warnings.push(format!("there is a newer version, {newer}"));
+                }
+                Ok(entry)
+            }
             Err(_) => {
                 let name = typed.split('@').next().unwrap_or(typed);
                 let pinned = self

@@ -188,7 +188,7 @@ impl<'a> Search<'a, '_> {
                 .filter_map(|need| need.system())
                 .filter(|it| it.name == name && it.git().is_some());
             if systems.any(|system| system.scope_of(PROPOSE).is_some_and(|(it, _)| it == scope))
-                && !self.root.get("workspace").is_some_and(|_| workspace.is_none())
+                && (self.root.get("workspace").is_none() || workspace.is_some())
             {
                 let message = format!(
                     "`{tool}` proposes a workspace's changes, and this Runner has no workspace of `{name}`"

@@ -110,7 +110,7 @@ impl Folder {
 
     pub(crate) fn remarks(&self, record: &Record) -> Result<Remarks, Problem> {
         // A downloaded record may be saved under a working copy's name, and keeps what came with it.
-        let Remarks { mut reviews, upstream: received, .. } = Remarks::received(record);
+        let Remarks { mut reviews, upstream: received, withdrawn, .. } = Remarks::received(record);
         reviews.extend(reviews::read(&self.path)?.into_iter().map(|(_, review)| review));
         reviews.retain(|review| review.content_hash == record.hash());
         let checked = upstream::status(self.path(), record.runbook())?;
@@ -122,6 +122,7 @@ impl Folder {
         Ok(Remarks {
             reviews,
             upstream,
+            withdrawn: self.withdrawn()?.remove(&record.runbook().version).or(withdrawn),
             rehearsals: own.flat_map(|file| file.rehearsals).collect(),
         })
     }

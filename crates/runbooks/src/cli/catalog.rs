@@ -124,10 +124,26 @@ Exits 0 if it could compare them, and 2 if not.")]
         after_help = "Examples:\n  runbooks publish runbooks/platform/restart-worker\n  runbooks publish ."
     )]
     Publish {
-        /// A runbook's folder, or a catalog for all that are new
+        /// A runbook's folder, or a catalog for all that are new. Drafts are left out
         path: PathBuf,
         #[command(flatten)]
         format: Format,
+    },
+
+    /// Keep a published version from running, and say why
+    #[command(
+        after_help = "Example:\n  runbooks withdraw platform/restart-worker@1.0.0 --reason 'it restarts every worker at once'"
+    )]
+    Withdraw {
+        /// publisher/slug@version
+        #[arg(value_name = "REF")]
+        reference: String,
+        /// What is wrong with it, for whoever tries to run it
+        #[arg(long, value_name = "TEXT")]
+        reason: String,
+        /// The source tree
+        #[arg(long, value_name = "DIR", default_value = ".")]
+        catalog: PathBuf,
     },
 
     /// Sign a runbook's content hash, or record the security review of a trigger or a Runner
@@ -207,7 +223,7 @@ pub(crate) struct Wanted {
     pub(crate) catalogs: Catalogs,
 }
 
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Default)]
 pub(crate) struct Catalogs {
     /// Look in this catalog instead of the policy's. It never supplies `std`
     #[arg(long, value_name = "URL|DIR")]

@@ -8,7 +8,7 @@ use super::Format;
 
 #[derive(Args)]
 pub(crate) struct Importing {
-    /// A Markdown file, or a folder of them
+    /// A Markdown file, or a folder of them. With only --review, a draft or a catalog of them
     #[arg(value_name = "FILE.md|DIR")]
     pub(crate) path: PathBuf,
     /// Write each draft into this catalog's source tree. Nothing is ever overwritten
@@ -20,6 +20,9 @@ pub(crate) struct Importing {
     /// Where the page's Markdown is served, or the folder's [default: its path]
     #[arg(long, value_name = "URL", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     pub(crate) url: Option<String>,
+    /// Go through each draft's open questions at the terminal, and remove `draft` when none is left
+    #[arg(long, conflicts_with = "json")]
+    pub(crate) review: bool,
     #[command(flatten)]
     pub(crate) format: Format,
 }

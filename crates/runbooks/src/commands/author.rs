@@ -1,11 +1,11 @@
-//! `new`, `publish`, `upstream` and `build`.
+//! `new`, `publish`, `withdraw`, `upstream` and `build`.
 
 use std::path::Path;
 
 use runbooks_catalog::registry::Kind;
-use runbooks_catalog::source::{Selection, Source};
-use runbooks_catalog::{UpstreamState, registry};
-use runbooks_record::{Code, Trust, text};
+use runbooks_catalog::source::{Folder, Selection, Source};
+use runbooks_catalog::{UpstreamState, index, registry};
+use runbooks_record::{Code, Problem, Reference, Trust, text};
 use serde_json::json;
 
 use crate::cli::Format;
@@ -46,12 +46,25 @@ pub(super) fn new(root: &Path, name: &str, slug: Option<&str>) -> Result<Exit, F
 
 pub(super) fn publish(path: &Path, format: Format) -> Result<Exit, Failure> {
     let mut findings = Findings::new(format);
-    let published = Selection::of(path).and_then(|selection| {
+    let mut drafts = Vec::new();
+    let published = Selection::of(path).and_then(|mut selection| {
+        // A version is for ever, and a draft has yet to be read.
+        drafts = Vec::from_iter(
+            runbooks_authoring::take_drafts(&mut selection)
+                .iter()
+                .map(|it| it.path().to_string_lossy().into_owned()),
+        );
+        if let ([draft], false) = (&drafts[..], Source::is_at(path)) {
+            let fix = format!("runbooks import --review {}", text::shell_word(draft));
+            return Err(
+                Code::Invalid.because(format!("{draft} is a draft, so it was not published"), fix)
+            );
+        }
         runbooks_authoring::publish(&selection, &mut |path, checked| findings.add(path, checked))
     });
     if format.json {
         ui::print_json(
-            &json!({"published": published.as_deref().unwrap_or_default(), "findings": findings.into_json()}),
+            &json!({"published": published.as_deref().unwrap_or_default(), "drafts": drafts, "findings": findings.into_json()}),
         );
     }
     let published = published?;
@@ -66,11 +79,33 @@ pub(super) fn publish(path: &Path, format: Format) -> Result<Exit, Failure> {
             }
             page.end();
         }
+        if !drafts.is_empty() {
+            page.span(Tone::Caution, &format!("Left out {}.", ui::count(drafts.len(), "draft")))
+                .end();
+            page.field(
+                "next",
+                &format!("runbooks import --review {}", text::shell_word(&path.to_string_lossy())),
+            );
+        }
         if published.len() != 1 && published.iter().all(|version| !version.new) {
             page.span(Tone::Plain, "There is nothing new to publish.").end();
         }
         page.print();
     }
+    Ok(Exit::Success)
+}
+
+pub(super) fn withdraw(root: &Path, typed: &str, reason: &str) -> Result<Exit, Failure> {
+    let reference: Reference =
+        typed.parse().map_err(|why: Problem| Failure::usage(why.message, why.fix))?;
+    let folder = Folder::at(Source::open(root)?.root(), &reference.name());
+    let file = folder.withdraw(&reference.version, reason)?;
+    let mut page = Page::stdout();
+    page.span(Tone::Good, "Withdrew ").span(Tone::Plain, &reference.to_string()).end();
+    let latest = index::latest(folder.standing_versions()?, Clone::clone);
+    page.field("latest", &latest.map_or("none is left".into(), |version| version.to_string()));
+    page.field("next", &format!("commit {}, and build the catalog again", file.display()));
+    page.print();
     Ok(Exit::Success)
 }
 

@@ -178,6 +178,7 @@ fn describe(page: &mut Page, entry: &Entry) {
         names => format!("reviewed by {}", names.join(", ")),
     };
     page.field("trust", &format!("{}, {reviewed}", standing.trust));
+    entry.remarks.withdrawn.iter().for_each(|reason| page.field_in(Tone::Bad, "withdrawn", reason));
     for catch in &standing.open {
         page.field_in(Tone::Bad, "screening", &catch.message);
     }

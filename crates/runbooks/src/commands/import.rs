@@ -1,5 +1,6 @@
 //! `import`.
 
+mod review;
 mod tree;
 
 use std::io;
@@ -19,13 +20,22 @@ pub(super) fn import(request: &Importing) -> Result<Exit, Failure> {
         let message = format!("`{}` cannot be a publisher", text::excerpt(&request.publisher));
         return Err(Failure::usage(message, "use kebab-case, as in `my-team`"));
     }
-    match &request.out {
-        Some(tree) => tree::import(request, tree),
-        None if request.path.is_dir() => Err(Failure::usage(
+    let mut tty = request.review.then(review::terminal).transpose()?;
+    match (&request.out, &mut tty) {
+        (Some(tree), tty) => {
+            let (exit, drafts) = tree::import(request, tree)?;
+            let reviewed = tty.as_mut().map(|tty| review::review(tty, &drafts)).transpose()?;
+            Ok(reviewed.filter(|_| exit == Exit::Success).unwrap_or(exit))
+        }
+        (None, Some(_)) if import::is_markdown(&name(&request.path)) => {
+            Err(Failure::usage("the answers need a draft to be saved in", "add `--out .`"))
+        }
+        (None, Some(tty)) => review::review(tty, &review::drafts_in(&request.path)?),
+        (None, None) if request.path.is_dir() => Err(Failure::usage(
             "a folder gives many drafts",
             "name a catalog for them with `--out TREE`",
         )),
-        None => print(request),
+        (None, None) => print(request),
     }
 }
 
@@ -46,7 +56,7 @@ fn print(request: &Importing) -> Result<Exit, Failure> {
         ui::print_json(&report);
     } else {
         ui::print_raw(&draft.yaml);
-        summarise(&[draft]);
+        summarise(&[draft], "FILE, once it is saved");
     }
     Ok(Exit::Success)
 }
@@ -88,7 +98,8 @@ fn report(path: &Path, origin: &Origin<'_>, draft: &Draft) -> Value {
     report
 }
 
-fn summarise(drafts: &[Draft]) {
+/// `place` is where they are.
+fn summarise(drafts: &[Draft], place: &str) {
     let sum = |of: fn(&Draft) -> usize| drafts.iter().map(of).sum::<usize>();
     let blocks = |fate: Fate| {
         drafts.iter().flat_map(|draft| &draft.blocks).filter(|block| block.fate == fate).count()
@@ -117,13 +128,8 @@ fn summarise(drafts: &[Draft]) {
                 fates.join(", ")
             ),
         );
-        page.field(
-            "next",
-            &format!(
-                "read each step, settle {}, and remove `draft: true`",
-                ui::count(sum(|draft| draft.decisions), "TODO")
-            ),
-        );
+        page.field("open", &ui::count(sum(|draft| draft.decisions), "question"));
+        page.field("next", &format!("runbooks import --review {place}"));
     }
     page.print();
 }

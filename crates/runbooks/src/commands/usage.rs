@@ -1,11 +1,11 @@
 //! What the command line says about itself: usage errors, and completions for a shell.
 
 use clap::builder::Styles;
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches};
 use clap_complete::Shell;
 use runbooks_record::text;
 
-use crate::cli::Cli;
+use crate::cli::{Cli, grouped};
 use crate::failure::Exit;
 use crate::ui::{self, Page, Tone};
 
@@ -23,7 +23,8 @@ impl Cli {
             page.print();
             return Err(Exit::Usage);
         }
-        Ok(Self::parse())
+        Ok(Self::from_arg_matches(&grouped(Self::command()).get_matches())
+            .unwrap_or_else(|why| why.exit()))
     }
 }
 

@@ -88,7 +88,7 @@ impl Tty {
     }
 
     /// Waits for a line. Nothing means that the person has left.
-    pub(super) fn ask(&mut self, prompt: &str) -> Option<String> {
+    pub(crate) fn ask(&mut self, prompt: &str) -> Option<String> {
         self.prompt(prompt);
         while self.signals.received().is_none() {
             match self.poll_line(POLL) {

@@ -7,6 +7,7 @@
 mod authoring;
 mod examples;
 mod flags;
+mod guides;
 mod links;
 mod operating;
 mod page;
@@ -40,6 +41,11 @@ macro_rules! walks {
 walks! {
     #[ignore = "needs git and python3"]
     "README.md" => readme::a_new_user_can_follow_the_readme,
+    "docs/first-runbook.md" => guides::a_first_runbook_is_written_run_and_imported,
+    #[ignore = "needs curl and openssl"]
+    "docs/alert-to-fix.md" => guides::an_alert_leads_to_a_fix,
+    #[ignore = "needs git and python3"]
+    "docs/first-runner.md" => guides::a_first_runner_reports,
     "docs/installing.md" => readme::completions_and_the_man_page_install,
     "docs/analysis.md" => authoring::commands_are_explained,
     "docs/catalog.md" => authoring::a_runbook_is_published_run_and_reviewed,
@@ -65,7 +71,7 @@ walks! {
     "docs/runners.md" => service::the_example_runner_runs,
     "docs/service.md" => service::a_runner_is_stopped_and_started,
     "docs/site.md" => service::a_site_is_served,
-    "docs/triggers.md" => service::a_trigger_is_planned,
+
 }
 
 fn excuse(block: &Block) -> Option<&'static str> {

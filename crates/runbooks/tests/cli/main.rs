@@ -66,3 +66,4 @@ mod upstreams;
 mod uses;
 mod values;
 mod waves;
+mod withdrawn;

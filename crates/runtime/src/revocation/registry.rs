@@ -12,7 +12,7 @@ use runbooks_store::Error;
 use runbooks_supervisor::Start;
 
 use super::{Grounds, policy, revoked};
-use crate::Home;
+use crate::{Home, standing};
 
 const PUT_BACK: &str = "put it back as it was, or abort the run and start another";
 
@@ -84,6 +84,9 @@ fn check_declared(
             .map_err(|why| why.coded(Code::Revoked))?;
     }
     match now.entry().record.hash() == start.record.hash() {
+        true if let Some(why) = standing::withdrawn(now.entry()) => {
+            Err(why.coded(Code::Revoked).into())
+        }
         true => policy::check_trust(now.entry().standing.trust, &grounds.policy),
         false => Ok(()),
     }

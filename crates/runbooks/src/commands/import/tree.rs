@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use runbooks_authoring::import::{self, Draft, Origin};
 use runbooks_catalog::files;
-use runbooks_record::Code;
+use runbooks_record::{Code, text};
 use serde_json::{Value, json};
 
 use super::{absolute, draft, name, read, report, summarise, unreadable};
@@ -17,10 +17,11 @@ use crate::ui::{self, Page, Tone};
 
 const MOST_PAGES: usize = 10_000;
 
-pub(super) fn import(request: &Importing, tree: &Path) -> Result<Exit, Failure> {
+/// Also gives the file of each page's draft.
+pub(super) fn import(request: &Importing, tree: &Path) -> Result<(Exit, Vec<PathBuf>), Failure> {
     let pages = pages(&request.path)?;
     let (mut slugs, mut drafts, mut reports) = (BTreeSet::new(), Vec::new(), Vec::new());
-    let (mut progress, mut exit) = (Page::stderr(), Exit::Success);
+    let (mut progress, mut exit, mut files) = (Page::stderr(), Exit::Success, Vec::new());
     for (number, path) in (1..).zip(&pages) {
         let counter = format!("[{number}/{}] ", pages.len());
         match write(request, tree, path, &mut slugs) {
@@ -34,6 +35,7 @@ pub(super) fn import(request: &Importing, tree: &Path) -> Result<Exit, Failure> 
                 report["written"] = draft.is_some().into();
                 reports.push(report);
                 drafts.extend(draft);
+                files.push(file);
             }
             // One bad page must not keep the others from being imported.
             Err(failure) => {
@@ -47,10 +49,11 @@ pub(super) fn import(request: &Importing, tree: &Path) -> Result<Exit, Failure> 
     }
     if request.format.json {
         ui::print_json(&json!({"pages": reports}));
-    } else {
-        summarise(&drafts);
+    } else if !request.review {
+        let place = if let [file] = &files[..] { file } else { tree };
+        summarise(&drafts, &text::shell_word(&place.to_string_lossy()));
     }
-    Ok(exit)
+    Ok((exit, files))
 }
 
 struct Written {

@@ -147,3 +147,11 @@ fn a_wrong_command_would_be_noticed() {
     assert_eq!(unknown_word(&root, "hook install [--clint claude]"), Some("clint"));
     assert_eq!(unknown_word(&root, "supervise --contain -- claude --bare"), None);
 }
+
+#[test]
+fn help_puts_every_command_in_one_group() {
+    let help = crate::support::Fixture::new().cli("--help").exits(0).says("Write runbooks:").stdout;
+    for name in parser().get_subcommands().map(Command::get_name).filter(|name| *name != "help") {
+        assert_eq!(help.matches(&format!("\n  {name}  ")).count(), 1, "{name}");
+    }
+}

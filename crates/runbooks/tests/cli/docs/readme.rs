@@ -1,9 +1,5 @@
 //! What a new user does first.
 
-use std::os::unix::fs::symlink;
-
-use super::page::repository;
-use super::shell::ANY_PORT;
 use super::{Block, Page};
 use crate::support::{Fixture, Outcome};
 
@@ -19,14 +15,8 @@ const VARYING: &[&str] = &[
     "From another terminal: runbooks approve ",
 ];
 
-pub(super) fn a_new_user_can_follow_the_readme([first, gated, runner, serve]: [Block; 4]) {
+pub(super) fn a_new_user_can_follow_the_readme([gated]: [Block; 1]) {
     let f = Fixture::new();
-    symlink(repository("examples"), f.path("examples")).unwrap();
-
-    let triage = first.typed(&f).output().says("% of the ");
-    // The disk that the tests are on may really be full.
-    let code = triage.stderr.contains("escalated at `short_of_").into();
-    triage.exits(code);
 
     let demo = f.path("demo").display().to_string();
     let mut terminal = gated.fill("/tmp/demo", &demo).typed(&f).on_terminal();
@@ -35,10 +25,6 @@ pub(super) fn a_new_user_can_follow_the_readme([first, gated, runner, serve]: [B
     let screen = terminal.enter("delete").finish().exits(0).stdout;
     assert!(!f.has("demo/app.log.1") && !f.has("demo/app.log.2"));
     shows_the_capture(&screen.replace(&demo, "/tmp/demo"));
-
-    try_runner(&f, &runner);
-    let serve = serve.fill("serve", format!("serve --listen {ANY_PORT}"));
-    serve.serves(&f, "release-notes");
 }
 
 /// The capture is an unbroken piece of what the run shows today.

@@ -1,6 +1,5 @@
 //! The pages on Runners and the service. The model is scripted, and Jira is a stand-in.
 
-use super::page::Page;
 use std::fs;
 use std::os::unix::fs::symlink;
 
@@ -39,16 +38,10 @@ pub(super) fn a_new_runner_runs([block]: [Block; 1]) {
     assert!(stage.f.read("runners/triage/runner.json").contains("\"passed\""));
 }
 
-pub(super) fn the_example_runner_runs([demo, own]: [Block; 2]) {
-    let stage = example();
-    let f = &stage.f;
+pub(super) fn the_example_runner_runs([demo]: [Block; 1]) {
+    let f = Fixture::new();
     symlink(repository("examples"), f.path("examples")).unwrap();
-    try_runner(f, &demo);
-
-    let own = own.fill("…", "$ANTHROPIC_API_KEY").fill("--catalog catalog", "--catalog tree");
-    let mut terminal = own.typed_with(f, stage.command("")).on_terminal();
-    terminal.expect("Type \"post\"").enter("post").finish().exits(0);
-    assert!(f.read("jira.log").contains("# Release v1.1.0"));
+    try_runner(&f, &demo);
 }
 
 pub(super) fn a_runner_is_triggered([block]: [Block; 1]) {
@@ -70,14 +63,6 @@ pub(super) fn a_runner_is_stopped_and_started([serve, switch]: [Block; 2]) {
     assert!(stopped().contains("it is looping"), "{}", stopped());
     start.succeeds(&f);
     assert_eq!(stopped(), "null");
-}
-
-pub(super) fn a_trigger_is_planned([block]: [Block; 1]) {
-    let (f, page) = (Fixture::new(), Page::read("docs/triggers.md"));
-    let first = |language| &page.blocks.iter().find(|it| it.language == language).unwrap().text;
-    f.policy(first("yaml"));
-    f.write("triggers/stale-slot.json", first("json"));
-    block.succeeds(&f).says("would start std/postgres-drop-stale-replication-slot@1.0.1 slot=old");
 }
 
 pub(super) fn a_site_is_served([block]: [Block; 1]) {

@@ -49,7 +49,7 @@ fn a_lasting_fault_or_an_early_stop_fails_the_step_with_its_reason() {
         (refusal(400), "answered 400"),
         (json!({"status": 429, "error": capped}), "spend cap reached"),
         (json!({"error": capped}), "spend cap reached"),
-        (json!({"status": 500, "headers": {"x-should-retry": "false"}}), "got 500"),
+        (json!({"status": 500, "headers": {"x-should-retry": "false"}}), "answered 500"),
         (json!({"status": 429, "headers": {"retry-after": "3600"}}), "a wait of 3600s"),
         (stop("max_tokens"), "its output limit"),
         (stop("model_context_window_exceeded"), "context window is full"),

@@ -171,7 +171,7 @@ pub(super) fn call(name: &str, input: Value) -> Value {
     json!({"calls": [{"name": name, "input": input}]})
 }
 
-pub(super) fn bash(command: &str) -> Value {
+pub(crate) fn bash(command: &str) -> Value {
     call("bash", json!({"command": command}))
 }
 

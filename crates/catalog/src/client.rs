@@ -170,6 +170,7 @@ impl Client {
                     entry.remarks.upstream = moved;
                 }
                 if let Some(cache) = cache {
+                    cache.heed_withdrawal(&mut entry)?;
                     let is_new = match self.heeds_withdrawals && folder.is_some() {
                         // No copy would ever be used.
                         true => cache.pin(&entry)?,
@@ -192,8 +193,11 @@ impl Client {
                     self.warnings.push(format!("{why}; using the cached copy"));
                 }
                 let entry = self.verify(&copy, None, reference, expected, "the cache")?;
-                let entry = self.rehearse(entry, || cache.as_ref()?.proof(reference));
-                cache.map(|cache| cache.pin(&entry)).transpose()?;
+                let mut entry = self.rehearse(entry, || cache.as_ref()?.proof(reference));
+                if let Some(cache) = cache {
+                    cache.pin(&entry)?;
+                    cache.heed_withdrawal(&mut entry)?;
+                }
                 Ok(entry)
             }
             (None, None) => Err(missing::nowhere(reference)),

@@ -65,7 +65,7 @@ pub(crate) fn held_back(entry: &Entry) -> Option<Problem> {
         let it = if std::ptr::eq(candidate, entry) { "it".into() } else { runbook.reference().to_string() };
         match (entry.standing.trust, standing.open.first()) {
             (Trust::T0, _) if runbook.draft => {
-                Some(Problem::new(format!("{it} is a draft"), "go through it, then remove `draft: true`"))
+                Some(Problem::new(format!("{it} is a draft"), "go through it with `runbooks import --review FILE`, which removes `draft: true`"))
             }
             (Trust::T0, Some(catch)) => Some(Problem::new(
                 format!("{it} failed screening ({})", catch.message),

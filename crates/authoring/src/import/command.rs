@@ -62,21 +62,33 @@ pub(super) struct Shell {
 }
 
 impl Shell {
+    pub(super) fn is_set_up(&self) -> bool {
+        !self.lines.is_empty()
+    }
+
     pub(super) fn start_block(&mut self) {
         self.is_from_earlier_block = true;
     }
 
     /// `Err` says why a person has to run it.
     pub(super) fn read(&mut self, typed: &str, knowledge: &Knowledge) -> Result<Meaning, String> {
+        let bare = typed.strip_prefix("export ").map_or(typed, str::trim_start);
+        let variable =
+            |name: &str| Variable { name: name.into(), is_exported: bare.len() < typed.len() };
+        // `TOKEN="XXXX"` says only that it needs a value.
+        if let Some((name, _)) = words::assignment(bare)
+            .filter(|(_, value)| value.len() > 2 && value.chars().all(|c| "xX\"'.".contains(c)))
+        {
+            return Ok(Meaning::Setting(variable(name), Word::new()));
+        }
         let reading = Reading::of(typed);
         if let Some(why) = flaw(typed, &reading) {
             return Err(why.into());
         }
         let outline = reading.outline();
         let first = outline.first().map_or("", String::as_str);
-        let bare = typed.strip_prefix("export ").map_or(typed, str::trim_start);
         if let Some((name, value)) = words::assignment(bare).filter(|(name, _)| *name != "PATH") {
-            let variable = Variable { name: name.into(), is_exported: bare.len() < typed.len() };
+            let variable = variable(name);
             let given = Reading::of(value);
             let is_one_word = given.words.len() == 1 && !given.needs_shell;
             if is_one_word && given.slots.len() <= 1 {
@@ -98,9 +110,16 @@ impl Shell {
             among("cd pushd popd source . export unset alias set eval umask ulimit", first)
                 || outline.iter().all(|word| words::assignment(word).is_some());
         if is_setup && is_alone {
-            // A later block's `cd` starts from wherever the reader began.
+            // A later block's `cd` that repeats the way starts from wherever the reader began.
+            let start = |line: &str| {
+                line.strip_prefix("cd ").and_then(|path| path.split('/').next()).map(String::from)
+            };
+            let starts_anew = typed.starts_with("cd /")
+                || typed.starts_with("cd ~")
+                || self.lines.iter().any(|line| start(line) == start(typed));
             if first == "cd"
                 && std::mem::take(&mut self.is_from_earlier_block)
+                && starts_anew
                 && !typed.contains("..")
             {
                 self.lines.retain(|line| !line.starts_with("cd "));
@@ -215,13 +234,40 @@ impl Command {
         }
     }
 
-    /// Whether it ends in a search, for which finding nothing is an answer and not a failure.
-    pub(super) fn may_find_nothing(&self) -> bool {
+    /// The flag without which it would ask "are you sure?".
+    pub(super) fn lacks_consent(&self) -> Option<&'static str> {
+        let has = |words: &str| {
+            self.outline.iter().any(|word| among(words, word.split('=').next().unwrap_or(word)))
+        };
+        let says_yes = self
+            .outline
+            .iter()
+            .any(|word| word.starts_with('-') && word.len() < 5 && word.contains('y'))
+            || has("--yes --assumeyes --assume-yes");
+        let has_plan = self.outline.last().is_some_and(|last| last.contains("plan"));
+        match () {
+            () if has("terraform tofu")
+                && has("apply destroy")
+                && !has("-auto-approve --auto-approve")
+                && !has_plan =>
+            {
+                Some("-auto-approve")
+            }
+            () if has("apt apt-get dnf yum")
+                && has("install remove purge autoremove upgrade dist-upgrade")
+                && !says_yes =>
+            {
+                Some("-y")
+            }
+            () => None,
+        }
+    }
+
+    pub(super) fn ends_in_search(&self) -> bool {
         let last = self.outline.rsplit(|word| word == "|").next().unwrap_or_default();
-        let program = last.iter().find(|word| *word != "sudo");
-        self.risk() == Risk::ReadOnly
-            && self.captures.is_none()
-            && program.is_some_and(|word| among("grep egrep zgrep rg pgrep", word))
+        last.iter()
+            .find(|word| *word != "sudo")
+            .is_some_and(|word| among("grep egrep zgrep rg pgrep", word))
     }
 
     /// Words that say what it does, such as `get pods`.

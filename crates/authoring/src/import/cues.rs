@@ -121,7 +121,10 @@ pub(super) fn marks_alternative(comment: &str) -> bool {
 }
 
 pub(super) fn is_rollback(heading: &str) -> bool {
-    says(heading, "rollback|roll back|rolling back|revert|reverting|undo|backout|optional|^if")
+    says(
+        heading,
+        "rollback|roll back|rolling back|revert|reverting|undo|backout|optional|^if|deprecated|obsolete|legacy|old procedure",
+    )
 }
 
 pub(super) fn is_numbered(heading: &str) -> bool {
@@ -167,7 +170,7 @@ pub(super) fn warns(prose: &str) -> bool {
     prose.contains('⚠')
         || says(
             prose,
-            "warning|caution|careful|danger|dangerous|risky|data loss|outage|downtime|do not|don t|never|last resort|will delete|cannot be undone",
+            "warning|warnings|caution|careful|danger|dangerous|risky|data loss|outage|downtime|do not|don t|never|last resort|will delete|cannot be undone",
         )
 }
 
@@ -182,6 +185,9 @@ pub(super) fn announces_output(lead: &str) -> bool {
         "will output|will print|example output|sample output|expected output|^output|following output|output like|^error$|errors like|\
         error like|fails with|failed with|following error|this error",
     ) || ends_in_printing(lead)
+        || (says(lead, "^the log|^the logs|^the output|^the error|^the result")
+            && !announces_command(lead)
+            && !says(lead, "with$|using$|via$|by$|can be"))
         || (!announces_command(lead)
             && says(
                 lead,
@@ -222,6 +228,12 @@ pub(super) fn forbids(lead: &str) -> bool {
 
 pub(super) fn is_example(lead: &str) -> bool {
     says(lead, "example$|^example|for instance$|e g$|like this$|like so$")
+}
+
+/// Whether the values in `command` may be the author's own.
+pub(super) fn hints_at_example(prose: &str, command: &str) -> bool {
+    says(prose, "example|e g|for instance|replace|replacing|substitute|substituting")
+        || says(command, "foo|1234|12345|example")
 }
 
 pub(super) fn leads_to_host(prose: &str) -> bool {
@@ -296,6 +308,33 @@ fn is_host_like(word: &str) -> bool {
     // A date or a version has no letter, and nor has an address.
     let is_name = word.contains(char::is_alphabetic) || word.matches('.').count() == 3;
     is_marked && is_name && !among("localhost 127.0.0.1", word.trim_matches('`'))
+}
+
+/// Whatever "run this on …" or "On …:" names, unless that is plainly no machine.
+pub(super) fn place_to_run(sentence: &str) -> Option<String> {
+    const NO_MACHINE: &str = "monday tuesday wednesday thursday friday saturday sunday weekdays weekends failure success error demand schedule \
+    it them this that there here localhost repo repository root folder directory branch checkout terminal cluster clusters file files \
+    page top linux macos mac debian ubuntu rhel windows namespace command output list local pipeline dashboard dashboards console browser";
+    let text = spaced(without_marker(sentence));
+    let words: Vec<&str> = text.split_whitespace().collect();
+    let is_label = words.len() < 5 && sentence.trim_end_matches(['*', ' ']).ends_with(':');
+    let at = (0..words.len()).find(|&at| {
+        let is_told = words[at.saturating_sub(4)..at].iter().any(|word| among("run execute", word));
+        among("on from", words[at])
+            && (is_told || (at == 0 && (is_label || says(sentence, "run|execute"))))
+    })?;
+    let rest = words[at + 1..]
+        .iter()
+        .copied()
+        .filter(|word| !among("the a an each every all your our", word));
+    let name: Vec<&str> = rest
+        .take_while(|word| !among("to and as with run execute if that in of", word))
+        .take(3)
+        .collect();
+    (!name.is_empty()
+        && !name.iter().any(|word| among(NO_MACHINE, word))
+        && name.concat().is_ascii())
+    .then(|| name.join(" "))
 }
 
 pub(super) fn leads_back(prose: &str) -> bool {

@@ -6,7 +6,7 @@ use super::cues::{ACTING, LOOKING, among};
 const COMMON: &str = "the this that these those it its and or of to for with from if when then you your we our \
     are be been has have had not can should must may which what how there they them by at after before \
     all any each via using following below above here first next now again only one every into about \
-    see output example step steps meaning impact mitigation diagnosis note warning";
+    see output example step steps meaning impact mitigation diagnosis note warning rollback overview summary prerequisites usage cleanup";
 /// With fewer words, a paragraph is in the language of its page.
 const TELLING: usize = 5;
 

@@ -61,6 +61,8 @@ pub(super) struct Plan {
     /// The bodies of the two endings.
     pub(super) closing: String,
     pub(super) escalation: String,
+    /// Its remedy is only advice, which no step carries out.
+    pub(super) ends_in_advice: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -151,6 +153,17 @@ pub(super) fn steps(flow: &Flow) -> Vec<&Step> {
     }
 }
 
+fn first_write(flows: &mut [Flow]) -> Option<&mut Step> {
+    flows.iter_mut().find_map(|flow| match flow {
+        Flow::Step(step) => step.may_write.then_some(&mut **step),
+        Flow::Setting(..) => None,
+        Flow::Offer(branch) => first_write(&mut branch.flows),
+        Flow::Menu { branches, .. } => {
+            branches.iter_mut().find_map(|it| first_write(&mut it.flows))
+        }
+    })
+}
+
 fn writes(flows: &[Flow]) -> bool {
     find(flows, &|step| step.may_write).is_some()
 }
@@ -168,8 +181,14 @@ pub(super) fn arrange(sections: Vec<Section>) -> Plan {
     plan.flows = plan.tree(root, Purpose::Procedure);
     let mut rest = tasks::gather(&mut plan.flows);
 
+    let ends_in_advice = plan.ends_in_advice && !rest.is_empty() && !writes(&plan.flows);
     append(&mut rest, &plan.closing);
-    Plan { closing: rest, ..plan }
+    // After the last step, a warning would come too late.
+    if let Some(first) = first_write(&mut plan.flows).filter(|_| cues::warns(&rest)) {
+        let warnings = Vec::from_iter(rest.split("\n#").filter(|section| cues::warns(section)));
+        first.add(&warnings.join("\n#"));
+    }
+    Plan { closing: rest, ends_in_advice, ..plan }
 }
 
 fn trees(sections: &mut Peekable<impl Iterator<Item = Section>>, level: usize) -> Vec<Tree> {
@@ -222,6 +241,7 @@ impl Plan {
             () if cues::is_diagnosis(&name) => Purpose::Diagnosis,
             () => inherited,
         };
+        self.ends_in_advice |= purpose == Purpose::Remedy;
         let marked = heading(&tree.section);
         let Tree { section: Section { units, prose, .. }, children } = tree;
         let mut flows = Vec::new();
@@ -359,6 +379,10 @@ fn arrange_units(mut units: Vec<Unit>, purpose: Purpose, name: &str) -> Vec<Flow
             }
         }
     }
+    // Without numbers or a "then", the second of two writes may be the opposite of the first.
+    let is_loose = |unit: &Unit| unit.is_numbered != Some(true) && writes(&unit.flows);
+    let has_loose_writes =
+        units.iter().filter(|unit| is_loose(unit)).count() > 1 && !cues::is_numbered(name);
     let (mut flows, mut units) = (Vec::new(), units.into_iter().peekable());
     while let Some(first) = units.next() {
         let (is_numbered, is_alternative) = (first.is_numbered, first.is_alternative);
@@ -375,8 +399,14 @@ fn arrange_units(mut units: Vec<Unit>, purpose: Purpose, name: &str) -> Vec<Flow
             continue;
         }
         for unit in run {
-            let is_optional =
-                purpose == Purpose::Remedy || cues::is_conditional(&cues::plain(&unit.opening));
+            let is_optional = purpose == Purpose::Remedy
+                || cues::is_conditional(&cues::plain(&unit.opening))
+                || (has_loose_writes
+                    && is_loose(&unit)
+                    && !cues::says(
+                        &unit.opening,
+                        "^first|^then|^next|^now|^finally|^after|^once|^and",
+                    ));
             if is_optional && writes(&unit.flows) {
                 flows.push(Flow::Offer(branch(unit, purpose)));
             } else {

@@ -6,7 +6,7 @@ use super::cues::{self, among};
 use super::names;
 
 const FILLER: &str = "the a an to of for and is are if you can your in on that this it with by or be has have \
-    following command commands run http https www com sudo";
+    following command commands run http https www com sudo then rf";
 
 #[derive(Default)]
 pub(super) struct Ids(BTreeSet<String>);
@@ -16,14 +16,16 @@ impl Ids {
     pub(super) fn new_id(&mut self, name: &str, more: &[&str], line: usize) -> String {
         let words = |text: &str| {
             let mut words = names::name_words(text);
-            words.retain(|word| !among(FILLER, word) && word.contains(char::is_alphabetic));
+            words.retain(|word| {
+                !among(FILLER, word) && word.len() > 1 && word.contains(char::is_alphabetic)
+            });
             words
         };
         let mut start = words(name);
         let mut rest = start.split_off(start.len().min(4));
         rest.extend(more.iter().flat_map(|text| words(text)));
         let mut seen = BTreeSet::from_iter(start.clone());
-        rest.retain(|word| word.len() > 1 && seen.insert(word.clone()));
+        rest.retain(|word| seen.insert(word.clone()));
         if start.len() < 2 {
             start.extend(rest.drain(..rest.len().min(3 - start.len())));
         }

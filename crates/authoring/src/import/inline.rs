@@ -15,9 +15,18 @@ pub(super) fn told(lines: &[&str]) -> Vec<Told> {
         .map(|line| cues::without_marker(line.trim_start_matches([' ', '>'])))
         .collect();
     let paragraph = words.join(" ");
+    if paragraph.starts_with('|') {
+        let code = paragraph
+            .split('|')
+            .filter_map(|cell| cell.trim().strip_prefix('`')?.strip_suffix('`'));
+        let commands = code.filter(|code| code.contains(' ') && !code.contains('`'));
+        return commands
+            .map(|command| Told { command: command.into(), is_announced: false })
+            .collect();
+    }
     let parts: Vec<&str> = paragraph.split('`').collect();
     // After a colon, a block says it again.
-    if parts.len().is_multiple_of(2) || paragraph.ends_with(':') || paragraph.starts_with('|') {
+    if parts.len().is_multiple_of(2) || paragraph.ends_with(':') {
         return Vec::new();
     }
     let (mut found, mut before) = (Vec::new(), String::new());
@@ -25,7 +34,12 @@ pub(super) fn told(lines: &[&str]) -> Vec<Told> {
         before += three[0];
         before = before.rsplit(". ").next().unwrap_or_default().to_owned();
         let command = three[1].trim().trim_start_matches("$ ");
-        if command.contains(' ') && introduces(&before) && !describes(three[2], &before) {
+        let follows =
+            !found.is_empty() && says(three[0], "^and$|^then$|^and then$|^followed by$|^or$");
+        if command.contains(' ')
+            && (follows || introduces(&before))
+            && !describes(three[2], &before)
+        {
             found.push(Told {
                 command: command.into(),
                 is_announced: says(&before, "run$|execute$"),

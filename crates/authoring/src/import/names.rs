@@ -67,7 +67,11 @@ pub(super) fn alerts(title: &str, text: &str) -> Vec<String> {
             .as_bytes()
             .windows(2)
             .filter(|two| two[0].is_ascii_uppercase() != two[1].is_ascii_uppercase());
-        if word.starts_with(char::is_uppercase) { starts.count().div_ceil(2) } else { 0 }
+        if word.starts_with(char::is_alphabetic) && !word.starts_with("http") {
+            starts.count().div_ceil(2)
+        } else {
+            0
+        }
     };
     let in_title = words(title)
         .filter(|word| humps(word) > 2 || (humps(word) == 2 && *word == title.trim_matches('`')));

@@ -2,6 +2,8 @@
 
 mod meaning;
 
+use std::path::PathBuf;
+
 use runbooks_record::{Knowledge, Problem, Risk, limits};
 
 use super::block::{self, Kind, Segment};
@@ -40,6 +42,10 @@ struct Outliner {
     whereabouts: Whereabouts,
     shell: Shell,
     shell_level: usize,
+    /// The host on which the shell was set up.
+    shell_machine: Option<String>,
+    /// The front matter's `cwd`.
+    folder: Option<String>,
     count: usize,
     block_line: usize,
     /// The latest block follows "one of the following", or another block that does.
@@ -54,7 +60,12 @@ pub(super) fn read(
     refused: &Refused,
 ) -> Result<(Vec<Section>, Vec<Account>), Problem> {
     let labels_commands = page.blocks().any(block::is_shell);
-    let mut outliner = Outliner { language: page.language, labels_commands, ..Outliner::default() };
+    let mut outliner = Outliner {
+        language: page.language,
+        labels_commands,
+        folder: page.folder.clone(),
+        ..Outliner::default()
+    };
     let mut accounts = Vec::new();
     for (at, piece) in page.pieces.iter().enumerate() {
         let later = &page.pieces[at + 1..];
@@ -252,7 +263,8 @@ impl Outliner {
             self.count_command()?;
             // What the sentence has the reader do first must not be overtaken.
             let waits = cues::gives_task(&lead.replace("Run", "").replace("Execute", ""))
-                || cues::is_conditional(&lead);
+                || cues::is_conditional(&lead)
+                || lead.contains('|');
             self.take(Ok(placed), segment, &lead, &mut None);
             self.last_step().into_iter().for_each(|step| step.is_offered = waits || step.may_write);
         }
@@ -331,6 +343,9 @@ impl Outliner {
         if let Some(first) = self.block_writes().next() {
             first.is_conditional |= is_optional;
         }
+        let folder: PathBuf = self.folder.iter().cloned().chain(code.attribute("cwd")).collect();
+        let folder =
+            Some(folder.to_string_lossy().into_owned()).filter(|folder| !folder.is_empty());
         let steps = self.flows.iter_mut().filter_map(|flow| match flow {
             Flow::Step(step) if step.block == code.line => Some(step),
             _ => None,
@@ -338,7 +353,7 @@ impl Outliner {
         for (place, step) in steps.enumerate() {
             step.name = code.attribute("name");
             step.is_offered |= place == 0 && code.has("excludeFromRunAll");
-            if let (Act::Command(command), Some(folder)) = (&mut step.act, code.attribute("cwd")) {
+            if let (Act::Command(command), Some(folder)) = (&mut step.act, folder.clone()) {
                 let within = command.cwd.take().unwrap_or_default();
                 let is_whole = words::filled(&within, |_| String::new()).starts_with('/');
                 let start = Part::Text(if within.is_empty() { folder } else { folder + "/" });

@@ -12,6 +12,8 @@ use super::{cues, inline, names};
 pub(super) struct Page {
     pub(super) title: Option<String>,
     pub(super) front_matter: String,
+    /// Where Runme runs its commands.
+    pub(super) folder: Option<String>,
     pub(super) alerts: Vec<String>,
     pub(super) language: Language,
     pub(super) pieces: Vec<Piece>,
@@ -90,7 +92,14 @@ impl Page {
         }));
         let title = take_title(&mut pieces, front);
         let alerts = names::alerts(title.as_deref().unwrap_or_default(), &text);
-        Ok(Self { title, front_matter: front.join("\n"), alerts, language, pieces })
+        Ok(Self {
+            title,
+            front_matter: front.join("\n"),
+            folder: declared(front, "cwd"),
+            alerts,
+            language,
+            pieces,
+        })
     }
 
     pub(super) fn blocks(&self) -> impl Iterator<Item = &Code> {
@@ -173,12 +182,16 @@ fn front_matter_lines(lines: &[&str]) -> usize {
     end.filter(|&end| !is_fence(lines[end + 1])).map_or(0, |end| end + 2)
 }
 
+fn declared(front: &[&str], key: &str) -> Option<String> {
+    let value = front
+        .iter()
+        .find_map(|line| line.strip_prefix(key)?.trim_start().strip_prefix([':', '=']))?;
+    Some(value.trim().trim_matches(['"', '\'']).to_owned())
+}
+
 /// The first heading is the title if it leads the page. One that is a template tag gives way.
 fn take_title(pieces: &mut Vec<Piece>, front: &[&str]) -> Option<String> {
-    let declared = front.iter().find_map(|line| {
-        let value = line.strip_prefix("title")?.trim_start().strip_prefix([':', '='])?;
-        Some(value.trim().trim_matches(['"', '\'']).to_owned()).filter(|title| title.len() > 2)
-    });
+    let declared = declared(front, "title").filter(|title| title.len() > 2);
     let mut headings = pieces.iter().enumerate().filter_map(|(at, piece)| match piece {
         Piece::Heading { level, text } => Some((at, *level, text.clone())),
         _ => None,
@@ -299,6 +312,7 @@ fn paragraphs(lines: &[&str], from: usize, pieces: &mut Vec<Piece>) {
         !line.trim().is_empty()
             && !next.trim().is_empty()
             && cues::without_marker(next) == next.trim()
+            && !next.trim_start().starts_with('|')
     };
     let (mut start, mut at, mut is_commented) = (0, 0, false);
     for paragraph in lines.chunk_by(goes_on) {

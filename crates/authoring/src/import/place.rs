@@ -84,6 +84,8 @@ pub(super) struct Whereabouts {
     level: usize,
     /// Since the last block, the page has said outright where to go.
     is_told: bool,
+    /// It has named no other machine with that one.
+    is_sure: bool,
     /// The last machine that the page has spoken of.
     mentioned: Option<String>,
     tie: Tie,
@@ -116,11 +118,13 @@ impl Whereabouts {
         if cues::leads_back(sentence) && !cues::leads_to_host(sentence) {
             (self.inside, self.mentioned, self.is_told) = (None, None, true);
         } else if let Some(name) = cues::named_host(sentence).filter(|name| is_host(name)) {
+            let is_one = hosts_in(sentence).all(|other| name.contains(other));
             self.tell(if cues::leads_to_host(sentence) {
                 Inside::Login(name)
             } else {
                 Inside::Near { name, why: said }
             });
+            self.is_sure = is_one;
         } else if cues::leads_into(sentence, CONTAINERS) || cues::says(sentence, "rails console") {
             self.inside = Some((Inside::Container, self.level));
         } else if cues::leads_to_host(sentence) {
@@ -137,13 +141,21 @@ impl Whereabouts {
                 cues::without_marker(sentence),
                 "^on|^log|^login|^connect|^run|^execute|^then|^also|run this|run these|run the following",
             );
+        } else if let Some(place) = cues::place_to_run(sentence).or_else(|| {
+            hosts_in(sentence)
+                .find(|name| *name == sentence.trim_matches([' ', ':', '`']))
+                .map(String::from)
+        }) {
+            self.tell(Inside::Near { name: format!("<{place} host>"), why: said });
+            // A bare name may be a pod's or a volume's.
+            self.is_told = sentence.trim().contains(' ');
         } else {
             self.mentioned = machine.or(self.mentioned.take());
         }
     }
 
     fn tell(&mut self, place: Inside) {
-        (self.inside, self.is_told) = (Some((place, self.level)), true);
+        (self.inside, self.is_told, self.is_sure) = (Some((place, self.level)), true, true);
     }
 
     /// `lead` is the prose just before `code`, where any hint of a machine counts.
@@ -157,11 +169,8 @@ impl Whereabouts {
         {
             return;
         }
-        let named = lead
-            .split(|c: char| !c.is_ascii_alphanumeric() && !"-_./:=".contains(c))
-            .map(|word| word.trim_matches(['.', ':', '-']))
-            .find(|word| looks_like_host(word) && !code.contains(word))
-            .map(|word| format!("<{word} host>"));
+        let named =
+            hosts_in(lead).find(|word| !code.contains(word)).map(|word| format!("<{word} host>"));
         let (name, why) = match is_understood {
             true => match machine_in(lead).or(named) {
                 Some(name) => (
@@ -225,7 +234,11 @@ impl Whereabouts {
         let place = of_prompt(prompt).unwrap_or_else(|| self.place(program));
         let is_certain =
             !matches!(self.inside, None | Some((Inside::Near { .. }, _))) || self.is_told;
-        if place != Place::Here && is_certain && !among(CLIENTS, program) {
+        if place != Place::Here
+            && is_certain
+            && !among(CLIENTS, program)
+            && !among(NEUTRAL, program)
+        {
             self.programs.insert(program.into(), place.clone());
         }
         interaction.map_or(place, |interaction| Place::ByHand(interaction.why()))
@@ -233,7 +246,10 @@ impl Whereabouts {
 
     fn place(&self, program: &str) -> Place {
         let host = |name: &String, why: &str| {
-            let is_plain = self.is_told && !name.contains(['<', '$', '{']);
+            let is_plain = self.is_told
+                && self.is_sure
+                && self.inside.is_some()
+                && !name.contains(['<', '$', '{']);
             Place::Host(Host { name: name.clone(), doubt: (!is_plain).then(|| why.to_owned()) })
         };
         let is_client = self.tie == Tie::Client;
@@ -308,15 +324,20 @@ fn machine_in(text: &str) -> Option<String> {
     ))
 }
 
-/// As `db-2`, `web01` and `db.example.com` do, and `ext4` and `v1.2` do not.
-fn looks_like_host(word: &str) -> bool {
-    let digits = word.len() - word.trim_end_matches(|c: char| c.is_ascii_digit()).len();
-    let is_numbered = digits == 2 && !word.contains('.')
-        || word.split('-').skip(1).any(|part| part.parse::<u16>().is_ok());
-    word.starts_with(|c: char| c.is_ascii_lowercase())
-        && !word.contains(['/', ':', '=', '_'])
-        && !among("base64 step-1 step-2 step-3 utf-8", word)
-        && (is_numbered || word.split('.').filter(|part| part.len() > 1).count() > 2)
+/// Words such as `db1`, `queue-2` and `db.example.com`, and not `ext4` or `v1.2`.
+fn hosts_in(text: &str) -> impl Iterator<Item = &str> {
+    const TERMS: &str =
+        "base ec eth ext gp http ipv md python sda sdb sha sqlite step utf bzip oauth tls raid sev";
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_./:=".contains(c));
+    words.map(|word| word.trim_matches(['.', ':', '-'])).filter(|word| {
+        let stem = word.trim_end_matches(|c: char| c.is_ascii_digit());
+        let is_numbered = (stem.len() < word.len() && stem.len() > 1 && !word.contains('.'))
+            || word.split('-').skip(1).any(|part| part.parse::<u16>().is_ok());
+        word.starts_with(|c: char| c.is_ascii_lowercase())
+            && !word.contains(['/', ':', '=', '_'])
+            && !among(TERMS, stem.trim_end_matches('-'))
+            && (is_numbered || word.split('.').filter(|part| part.len() > 1).count() > 2)
+    })
 }
 
 fn is_host(name: &str) -> bool {

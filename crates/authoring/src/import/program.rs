@@ -1,18 +1,19 @@
 //! Lays a plan out as the steps of a record, with their ids, routes and values.
 
+mod giving;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use runbooks_record::{Knowledge, Risk, limits, text};
+use runbooks_record::{Knowledge, Risk, text};
 
-use super::command::{Command, Form, Variable, Word};
-use super::cues::{self, among};
+use super::command::{Command, Form, Word};
+use super::cues::{self};
 use super::flow::{self, Act, Branch, Flow, Plan};
 use super::ids::Ids;
-use super::names;
 use super::names::name_of;
 use super::outline::fenced;
 use super::question::Topic;
-use super::values::{self, Binding, Names, Scope, Value};
+use super::values::{Names, Scope, Value};
 use super::words::{self, Slot};
 
 pub(super) const ESCALATE: &str = "escalate";
@@ -36,6 +37,8 @@ pub(super) struct Step {
     pub(super) next: Option<usize>,
     pub(super) on_failure: Option<Target>,
     is_diagnosis: bool,
+    /// For its search, finding nothing is an answer.
+    pub(super) may_find_nothing: bool,
 }
 
 #[derive(Default)]
@@ -103,6 +106,20 @@ struct Layout {
 }
 
 impl Program {
+    pub(super) fn uses(&self, value: &Value) -> bool {
+        let template = value.template();
+        self.steps.iter().any(|step| match &step.action {
+            Action::Command(call) => call
+                .argv
+                .iter()
+                .chain(call.env.values())
+                .chain(&call.cwd)
+                .chain(&call.host)
+                .any(|text| text.contains(&template)),
+            _ => false,
+        })
+    }
+
     pub(super) fn of(plan: Plan, text: &str) -> Self {
         let names = text.split('$').skip(1).filter_map(|rest| {
             rest.trim_start_matches('{')
@@ -125,8 +142,11 @@ impl Program {
         if steps.iter().any(Step::writes) {
             closing.todo.push(Topic::Check.ask("nothing checks that before this ending"));
         }
-        if steps.is_empty() {
-            // The page has only advice, and a success would say that something had been done.
+        if closing.todo.is_empty() && steps.iter().all(|step| step.todo.is_empty()) {
+            closing.todo.push(Topic::Whole.ask("read each step against it"));
+        }
+        if steps.is_empty() || plan.ends_in_advice {
+            // A success would say that something had been fixed.
             flow::append(&mut closing.body, &plan.escalation);
             steps.push(Step { id: escalate, action: Action::Escalated, ..closing });
         } else if can_escalate {
@@ -169,29 +189,6 @@ impl Layout {
         }
     }
 
-    /// The values in `flow` that no line of the page gives.
-    fn given_values(&self, flow: &Flow) -> Vec<Slot> {
-        let commands = flow::steps(flow).into_iter().filter_map(|step| match &step.act {
-            Act::Command(command) => Some(command),
-            Act::Manual(_) => None,
-        });
-        let is_given = |slot: &&Slot| !matches!(slot, Slot::Variable(name) if self.ever_assigned.contains(name));
-        commands.flat_map(|command| command.values()).filter(is_given).cloned().collect()
-    }
-
-    /// Whether several options of a menu need a value that the operator knows from the start.
-    fn is_in_several(&self, slot: &Slot, flow: &Flow) -> bool {
-        let Flow::Menu { branches, .. } = flow else { return false };
-        let needs = |branch: &&Branch| {
-            branch.flows.iter().any(|flow| self.given_values(flow).contains(slot))
-        };
-        !self.was_listed(slot) && branches.iter().filter(needs).nth(1).is_some()
-    }
-
-    fn was_listed(&self, slot: &Slot) -> bool {
-        slot.name().rsplit('_').next().is_some_and(|noun| self.shown.contains(noun))
-    }
-
     fn offer(&mut self, mut branch: Branch) {
         let at = self.steps.len();
         let first = flow::find(&branch.flows, &|step| step.may_write || step.is_offered);
@@ -211,12 +208,17 @@ impl Layout {
                     flow::append(&mut body, &step.body);
                     shown.push(step.typed.clone());
                 }
-                _ if !shown.is_empty() => break,
-                _ => {}
+                Flow::Setting(..) => {}
+                // What an earlier step shows, as a plan does, may change the answer.
+                _ => break,
             }
         }
-        let typed = if shown.is_empty() { typed } else { shown.join("\n") };
-        flow::append(&mut body, &format!("It begins with:\n\n{}", fenced("", &typed)));
+        let (lead, typed) = if shown.is_empty() {
+            ("Its first change is", typed)
+        } else {
+            ("It runs", shown.join("\n"))
+        };
+        flow::append(&mut body, &format!("{lead}:\n\n{}", fenced("", &typed)));
         self.steps.push(Step { id, title: branch.label, body, ..Step::default() });
         self.branch(branch.flows);
         let options = vec![
@@ -283,122 +285,6 @@ impl Layout {
         });
     }
 
-    fn add(&mut self, value: Value) -> Binding {
-        let template = value.template();
-        self.values.push(value);
-        Binding { template, value: Some(self.values.len() - 1), is_exported: false }
-    }
-
-    fn param(&mut self, slot: &Slot, default: Option<String>) -> Binding {
-        self.params += 1;
-        let name = self.param_names.unique(&slot.name());
-        self.add(Value { name, default, spellings: [slot.spelling()].into(), ..Value::default() })
-    }
-
-    fn assign(&mut self, variable: &Variable, binding: Binding) {
-        self.assigned.insert(variable.name.clone());
-        self.scope.insert(
-            format!("${}", variable.name),
-            Binding { is_exported: variable.is_exported, ..binding },
-        );
-    }
-
-    fn setting(&mut self, variable: &Variable, word: &Word) {
-        let own = Slot::Variable(variable.name.clone());
-        let slot = words::slots(word).next();
-        let text = words::filled(word, |_| String::new());
-        // `POD=<the pod's name>` only says that `$POD` needs a value, so its first use sees to that.
-        if matches!(slot, Some(Slot::Placeholder(_))) && text.is_empty() && !variable.is_exported {
-            self.assigned.remove(&variable.name);
-            return;
-        }
-        let binding = match slot {
-            _ if values::is_secret(&own) => secret(&own),
-            Some(slot) => {
-                self.provide(&[slot], "");
-                let inner = self.binding(slot);
-                Binding { template: words::filled(word, |_| inner.template.clone()), ..inner }
-            }
-            None if self.params < limits::PARAMETERS => {
-                self.param(&own, Some(text).filter(|text| !text.is_empty()))
-            }
-            None => Binding { template: text, ..Binding::default() },
-        };
-        self.assign(variable, binding);
-    }
-
-    /// `$NAMESPACE` and `<namespace>` are one value, unless the page assigns the variable.
-    fn key(&self, slot: &Slot) -> String {
-        match slot {
-            Slot::Variable(name) if self.assigned.contains(name) => slot.spelling(),
-            _ => slot.name(),
-        }
-    }
-
-    fn binding(&mut self, slot: &Slot) -> Binding {
-        let binding = self.scope.get(&self.key(slot)).cloned().unwrap_or_else(|| secret(slot));
-        if let Some(value) = binding.value {
-            self.values[value].spellings.insert(slot.spelling());
-        }
-        binding
-    }
-
-    /// Gives each of `slots` a value: a parameter, or the answer to a step that asks for it.
-    /// `body` is what the page says about the command that needs them.
-    fn provide(&mut self, slots: &[&Slot], body: &str) {
-        let mut asked: BTreeMap<String, &Slot> = BTreeMap::new();
-        for &slot in slots.iter().filter(|slot| !values::is_secret(slot)) {
-            let (key, name) = (self.key(slot), slot.name());
-            if self.scope.contains_key(&key) {
-                continue;
-            }
-            // These say where the trouble is, which the operator knows from the start.
-            let is_host = name.split('_').any(|word| among("host server machine", word));
-            let is_setting = is_host
-                || among("namespace cluster context region zone project environment env", &name);
-            if (self.was_listed(slot) && !is_host)
-                || (self.depth > 0 && !is_setting)
-                || key != name
-                || self.params >= limits::PARAMETERS
-            {
-                asked.insert(key, slot);
-            } else {
-                let binding = self.param(slot, None);
-                self.scope.insert(key, binding);
-            }
-        }
-        let Some(first) = asked.values().next() else { return };
-        let spellings: Vec<String> =
-            asked.values().map(|slot| format!("`{}`", slot.spelling())).collect();
-        let request = format!("Give {} for the steps that follow.", spellings.join(" and "));
-        let at = self.task.unwrap_or_else(|| {
-            let id = self.ids.new_id(&format!("ask {}", first.name()), &[], self.steps.len());
-            self.steps.push(Step {
-                id,
-                body: body.into(),
-                action: Action::Manual(String::new()),
-                ..Step::default()
-            });
-            self.steps.len() - 1
-        });
-        if let Action::Manual(task) = &mut self.steps[at].action {
-            flow::append(task, &request);
-        }
-        let id = self.steps[at].id.clone();
-        let (mut captures, mut names) = (Vec::new(), Names::default());
-        for (key, slot) in asked {
-            captures.push(self.values.len());
-            let binding = self.add(Value {
-                name: names.unique(&slot.name()),
-                step: Some(id.clone()),
-                ..Value::default()
-            });
-            self.scope.insert(key, binding);
-        }
-        self.steps[at].captures = captures;
-        self.task = None;
-    }
-
     fn step(&mut self, step: flow::Step) {
         let flow::Step {
             line,
@@ -445,6 +331,17 @@ impl Layout {
         if let Some(why) = &command.unknown {
             todo.push(Topic::Risk.ask(&format!("it is taken to be destructive, since {why}")));
         }
+        if let Some(flag) = command.lacks_consent() {
+            todo.push(format!(
+                "it asks before it goes on, and a step has no terminal; add `{flag}`"
+            ));
+        }
+        if command.risk() > Risk::ReadOnly
+            && command.slots.is_empty()
+            && cues::hints_at_example(&body, &typed)
+        {
+            todo.push("are its values yours? The page may give them only as an example".into());
+        }
         let call = self.call(command, is_gated);
         if (is_asked_for || self.steps.len() > steps) && !call.is_gated {
             body.clear();
@@ -477,25 +374,6 @@ impl Layout {
             is_diagnosis,
             ..Step::default()
         });
-    }
-
-    /// After `get pods`, the operator may only now know which pod is meant.
-    fn show(&mut self, command: &Command) {
-        let nouns = command
-            .outline
-            .iter()
-            .filter(|word| !word.starts_with('-'))
-            .flat_map(|word| names::name_words(word));
-        for noun in nouns.filter(|_| command.risk() == Risk::ReadOnly) {
-            if among("ps pgrep lsof activity", &noun) {
-                self.shown.insert("pid".into());
-            }
-            self.shown.insert(if noun == "po" {
-                "pod".into()
-            } else {
-                noun.trim_end_matches('s').to_owned()
-            });
-        }
     }
 
     fn call(&mut self, command: Command, is_gated: bool) -> Invocation {
@@ -566,16 +444,19 @@ fn route_failures(steps: &mut [Step]) {
             .iter()
             .find(|step| !is_neutral(step))
             .is_some_and(Step::writes);
-        let goes_on = step.only_looks() && !guards && (step.is_diagnosis || !has_acted);
+        let is_check = cues::says(&step.title, "make sure|ensure|verify|confirm|must|should")
+            || cues::warns(&step.body);
+        let goes_on =
+            step.only_looks() && !guards && (step.is_diagnosis || !(has_acted || is_check));
+        let is_search =
+            matches!(&step.action, Action::Command(call) if call.command.ends_in_search());
+        let may_find_nothing = goes_on && step.is_diagnosis && is_search && !is_check;
         has_acted |=
             step.writes() || (matches!(step.action, Action::Manual(_)) && step.captures.is_empty());
         steps[at].on_failure = match goes_on {
             true if next < steps.len() => Some(Target::Step(next)),
             _ => (goes_on || step.writes()).then_some(Target::Escalate),
         };
+        steps[at].may_find_nothing = may_find_nothing;
     }
-}
-
-fn secret(slot: &Slot) -> Binding {
-    Binding { template: format!("${{{{ secrets.{} }}}}", slot.name()), ..Binding::default() }
 }

@@ -8,15 +8,18 @@ pub enum Topic {
     Risk,
     Default,
     Check,
+    /// It is asked of a draft that has no other question.
+    Whole,
     /// It is settled by reading, or in an editor.
     Other,
 }
 
-const OPENINGS: [(Topic, &str); 4] = [
+const OPENINGS: [(Topic, &str); 5] = [
     (Topic::Place, "where does it run? "),
     (Topic::Risk, "what is its risk? "),
     (Topic::Default, "is the default right for you? "),
     (Topic::Check, "what shows that it worked? "),
+    (Topic::Whole, "does it do what the page says? "),
 ];
 
 impl Topic {

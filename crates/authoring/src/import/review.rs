@@ -55,11 +55,17 @@ impl Review {
         let question = |(at, line): (usize, &String)| {
             let text = line.trim_start().strip_prefix(MARK).filter(|_| !self.is_in_text(at))?;
             let span = self.item_at(at);
+            let first = self
+                .lines
+                .iter()
+                .position(|line| line == "steps:")
+                .filter(|_| Topic::of(text) == Topic::Whole);
+            let shown = first.unwrap_or(span.start).min(span.start)..span.end;
             let place = self.lines.get(span.start).and_then(|first| first.rsplit_once("# line "));
             Some(Question {
                 topic: Topic::of(text),
                 text: text.into(),
-                item: self.lines[span.clone()].join("\n"),
+                item: self.lines[shown].join("\n"),
                 line: at + 1,
                 page_line: place.and_then(|(_, number)| number.parse().ok()),
                 span,
@@ -232,6 +238,9 @@ fn check(typed: &str, record: &Value) -> Result<Vec<String>, Problem> {
         "    risk: read-only".into(),
         format!("    capabilities: [{names}]"),
     ];
+    if record["steps"].as_array().into_iter().flatten().any(|step| step["host"].is_string()) {
+        lines.insert(0, format!("  {MARK}{}.", Topic::Place.ask("other steps run on a host")));
+    }
     let mut env = Vec::new();
     for (variable, slot) in &reading.slots {
         if record["params"].get(slot.name()).is_none() {

@@ -358,7 +358,8 @@ fn placeholder(text: &str, before: &str, rest: &str, is_bare: bool) -> Option<us
         return None;
     }
     if let Some((name, length)) = enclosed("{", "}", "_-").or_else(|| enclosed("[", "]", " _-")) {
-        let stands_alone = rest.starts_with('{') || (starts_word && ends_word(length));
+        let stands_alone = rest.starts_with('{')
+            || ((starts_word || (before.ends_with('/') && name.len() > 5)) && ends_word(length));
         return (name.len() > 3 && !name.starts_with(' ') && stands_alone).then_some(length);
     }
     let length =

@@ -37,7 +37,8 @@ pub(super) fn write(
 ) -> (Draft, Vec<usize>) {
     let mut writer = Writer { screens, ..Writer::default() };
     writer.head(page, origin, digest);
-    let params: Vec<&Value> = program.values.iter().filter(|value| value.step.is_none()).collect();
+    let params: Vec<&Value> =
+        program.values.iter().filter(|value| value.step.is_none() && program.uses(value)).collect();
     if !params.is_empty() {
         writer.line(0, "\nparams:");
         params.iter().for_each(|param| writer.value(2, param));
@@ -248,6 +249,9 @@ impl Writer {
             Action::Done => self.line(4, "end: success"),
             Action::Escalated => self.line(4, "end: escalated"),
         }
+        if step.may_find_nothing {
+            self.line(4, "expect: {exit: [0, 1]}  # 1 is for no match");
+        }
         if !step.captures.is_empty() {
             self.line(4, "capture:");
             step.captures.iter().for_each(|&value| self.value(6, &program.values[value]));
@@ -308,9 +312,6 @@ impl Writer {
             Form::Run(_) => self.list("run", &call.argv),
             Form::Script { .. } => self.list("script", &call.argv),
             Form::Shell(script) => self.field(4, "shell", &format!("{script}\n")),
-        }
-        if command.may_find_nothing() {
-            self.line(4, "expect: {exit: [0, 1]}  # 1 is for no match");
         }
     }
 

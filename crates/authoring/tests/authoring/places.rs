@@ -33,6 +33,9 @@ fn prose_that_points_at_a_machine_gives_a_host() {
         ("On **db.example.com**:", "db.example.com"),
         ("Restart it on 10.0.0.7:", "10.0.0.7"),
         ("Log in to web01.", "web01"),
+        ("Run this on the jumpbox.", "${{ params.jumpbox_host }}"),
+        ("On zeus:", "${{ params.zeus_host }}"),
+        ("## lb1", "${{ params.lb1_host }}"),
         ("SSH to the node, and run:", "${{ params.node_host }}"),
         ("It can only be seen on the storage node itself:", "${{ params.storage_node_host }}"),
         ("Then for queue-2, do the same:", "${{ params.queue_2_host }}"),
@@ -52,6 +55,7 @@ fn prose_that_points_at_a_machine_gives_a_host() {
 fn a_login_or_a_prompt_gives_a_host_and_a_client_stays_here() {
     for (page, hosts) in [
         ("```sh\nssh db1\nrm -rf /data\nexit\nuptime\n```", &["db1", "here"][..]),
+        ("```sh\nssh db1\ntouch one\nexit\ntouch two\n```", &["db1", "here"]),
         ("```\nssh <replica>\n```\nThen:\n```\ndf\n```", &["${{ params.replica }}"]),
         (
             "```\nweb01$ uptime\nroot@db-2:~# uptime\nme@laptop$ uptime\n```",
@@ -192,4 +196,54 @@ fn a_diagnosis_has_its_background_its_alert_and_goes_on_past_a_failure() {
         guarded.draft.yaml
     );
     assert_eq!(Imported::from("## Meaning\nIt is slow.").steps()[0]["end"], "escalated");
+}
+
+#[test]
+fn a_write_after_a_look_is_gated_and_loose_writes_can_be_skipped() {
+    let planned = Imported::from("## Fix\n```sh\nterraform plan\nterraform apply\n```");
+    assert_eq!(planned.step("terraform_apply")["requires_approval"], true);
+    assert!(planned.draft.yaml.contains("add `-auto-approve`"));
+    let pair = |second: &str| {
+        Imported::from(&format!("Stop it:\n{STOP}\n{second}\n```sh\nsystemctl start queue\n```"))
+    };
+    assert!(pair("Start it again later:").is_offered("systemctl_start_queue"));
+    assert!(!pair("Then start it:").is_offered("systemctl_start_queue"));
+}
+
+#[test]
+fn a_remedy_that_is_only_advice_is_no_success() {
+    let imported =
+        Imported::from("## Diagnosis\n```sh\nuptime\n```\n## Mitigation\nSee the vendor's page.");
+    let [_, ending] = imported.steps() else { panic!("{}", imported.draft.yaml) };
+    assert!(ending["end"] == "escalated" && ending["body"].to_string().contains("vendor"));
+}
+
+#[test]
+fn no_folder_host_check_command_or_warning_is_lost() {
+    let moved =
+        Imported::from("```\nroot@mx1:~# cd /srv\nroot@mx1:/srv# ls\nme@laptop:~$ rm a\n```");
+    assert_eq!(
+        [&moved.steps()[0]["cwd"], &moved.steps()[1]["cwd"]],
+        [&json!("/srv"), &Value::Null]
+    );
+    assert_eq!(Imported::from("---\ncwd: data\n---\n```sh\nls\n```").steps()[0]["cwd"], "data");
+    assert!(
+        Imported::from(&format!("On web1 and web2:\n{STOP}"))
+            .draft
+            .yaml
+            .contains("where does it run?")
+    );
+
+    let guard = Imported::from(
+        "Make sure that it is there:\n```sh\ngrep DONE log\n```\nIf so:\n```sh\nrm old\n```",
+    );
+    assert!(["expect", "on_failure"].iter().all(|key| guard.steps()[0][key].is_null()));
+    for page in [
+        "If it is stale, run `touch a` and then `cp a b`.",
+        "| Step | Command |\n|---|---|\n| 1 | `touch a` |\n| 2 | `cp a b` |",
+    ] {
+        assert_eq!(Imported::from(page).commands(), ["touch a", "cp a b"], "{page}");
+    }
+    let warned = Imported::from(&format!("Stop it:\n{STOP}\n## Warnings\nNever on a Monday."));
+    assert!(warned.step("systemctl_stop_queue")["body"].to_string().contains("Monday"));
 }

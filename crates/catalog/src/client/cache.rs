@@ -55,6 +55,19 @@ impl Cache {
         Ok(is_new)
     }
 
+    /// A withdrawal is for good, so that a mirror which lags cannot take it back.
+    pub(super) fn heed_withdrawal(&self, entry: &mut Entry) -> Result<(), Problem> {
+        let file = self.file("withdrawn", &entry.record.runbook().reference(), "txt");
+        match &entry.remarks.withdrawn {
+            Some(reason) => drop(files::create(&file, reason.as_bytes())?),
+            None => {
+                entry.remarks.withdrawn =
+                    files::read_if_present(&file)?.map(|it| String::from_utf8_lossy(&it).into())
+            }
+        }
+        Ok(())
+    }
+
     /// Remembers the hash if it is the first, and refuses it if it is not.
     pub(super) fn pin(&self, entry: &Entry) -> Result<bool, Problem> {
         let (reference, hash) =

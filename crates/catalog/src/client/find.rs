@@ -5,6 +5,7 @@ use std::path::Path;
 use runbooks_record::{Code, Digest, Problem, Reference};
 
 use super::Client;
+use crate::source::Folder;
 use crate::{Entry, builtin};
 
 impl Client {
@@ -41,7 +42,11 @@ impl Client {
     }
 
     fn find_file(&mut self, place: &str, expected: Option<Digest>) -> Result<Entry, Vec<Problem>> {
-        let mut checked = self.read_file(Path::new(place)).map_err(|problem| vec![problem])?;
+        let path = Path::new(place);
+        let file = Folder::holding(&path.join("runbook.yaml"))
+            .filter(|_| path.is_dir())
+            .map_or(path.into(), |folder| folder.working_copy());
+        let mut checked = self.read_file(&file).map_err(|problem| vec![problem])?;
         let mut errors = Vec::new();
         for (line, finding) in checked.located() {
             let message = format!("{place}:{line}: {}", finding.message);

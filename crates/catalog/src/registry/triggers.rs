@@ -50,6 +50,10 @@ pub(super) fn examine(registry: &mut Registry<'_>, item: &mut Item) -> Result<()
                 fix,
             );
         }
+        if let Some(reason) = &entry.remarks.withdrawn {
+            let message = format!("it has been withdrawn, so nothing will start: {reason}");
+            reader.warning("withdrawn", place, message, "name another version");
+        }
         // A value that could not be read would be reported again as missing.
         if !reader.has_errors() {
             trigger.check_params(reader, root, &entry.record);

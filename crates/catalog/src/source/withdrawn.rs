@@ -43,9 +43,9 @@ impl Folder {
     pub fn withdraw(&self, version: &Version, reason: &str) -> Result<PathBuf, Problem> {
         let published = self.versions()?;
         if !published.contains(version) {
-            let fix = match published.last() {
-                Some(last) => format!("its latest version is {last}"),
-                None => "check the name, and `--catalog`".into(),
+            let fix = match Vec::from_iter(published.iter().map(Version::to_string)).join(", ") {
+                none if none.is_empty() => "check the name, and `--catalog`".into(),
+                versions => format!("it has {versions}"),
             };
             return Err(Code::NotFound
                 .because(format!("{} has no version {version}", self.path().display()), fix));

@@ -167,7 +167,12 @@ fn a_review_settles_each_question_and_then_removes_draft() {
     let mut terminal = f.terminal("import --review tree");
     terminal.expect("a command that fails").enter("rm $DIR/job");
     terminal.expect("it may change something").enter("test ! -e $DIR/job");
-    terminal.finish().exits(0).says("No longer a draft");
+    terminal
+        .expect("Other steps run on a host")
+        .enter("here")
+        .finish()
+        .exits(0)
+        .says("No longer a draft");
     assert!(!f.read(file).contains("TODO"));
     f.cli("publish tree").exits(0);
     let shown = f.cli("show acme/spool@0.1.0 --catalog tree --json");

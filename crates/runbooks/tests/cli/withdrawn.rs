@@ -19,8 +19,13 @@ fn a_withdrawn_version_is_refused_with_its_reason_and_keeps_its_hash() {
     }
     assert!(f.ran());
 
-    f.cli(&WITHDRAW.replace("1.0.0", "1.0.1")).exits(1).says("its latest version is 1.0.0");
+    f.cli(&WITHDRAW.replace("1.0.0", "1.0.1")).exits(1).says("it has 1.0.0");
     f.cli(WITHDRAW).exits(0).says("none is left");
+    // The site has yet to be built again, and cannot take it back.
+    for catalog in ["tree", &site] {
+        f.run_from(catalog, "job").refused_for(&["withdrawn"]);
+    }
+    f.forget_cache();
     f.build();
     assert_eq!(f.read_json(&served("job"))["content_hash"], hash);
     for (catalog, slug) in [("tree", "job"), (&site, "job"), (&site, "user")] {

@@ -70,6 +70,16 @@ impl Outliner {
         if let Some(why) = refused.get(&segment.line) {
             return Err(why.clone());
         }
+        // A folder on one machine is not one on another.
+        let machine = host.as_ref().map(|host| host.name.clone());
+        let is_known = !segment.host_prompt.is_empty()
+            || host.as_ref().is_some_and(|host| host.doubt.is_none());
+        let has_moved = self.shell.is_set_up() && self.shell_machine != machine;
+        if has_moved
+            && (is_known || self.shell_machine.as_ref().is_some_and(|name| !name.contains('<')))
+        {
+            self.shell = Shell::default();
+        }
         let mut meaning = match self.script(segment, lead, reading, later) {
             Some(meaning) => meaning?,
             None => self.shell.read(&segment.text, &self.knowledge)?,
@@ -89,7 +99,12 @@ impl Outliner {
             Meaning::Command(_) if typed.first().is_some_and(|program| program == "sudo") => {
                 doubt = Some("it would run as root on this machine".into());
             }
-            Meaning::Setup => self.shell_level = self.section.level,
+            Meaning::Command(_) if has_moved && self.shell.is_set_up() => {
+                doubt = Some("the page may have set its shell up on another machine".into());
+            }
+            Meaning::Setup => {
+                (self.shell_level, self.shell_machine) = (self.section.level, machine)
+            }
             _ => {}
         }
         Ok((meaning, doubt))

@@ -80,17 +80,17 @@ fn check(file: &Path, review: &Review) -> Result<Record, Problem> {
 /// Gives whether the person has quit.
 fn walk(tty: &mut Tty, file: &Path) -> Result<bool, Failure> {
     let source = source_of(file, &check(file, &read(file)?)?);
-    let (mut skipped, mut last_host) = (0, None);
+    let (mut skipped, mut last_place) = (0, String::new());
     loop {
         let review = read(file)?;
         let questions = review.questions();
         let Some(question) = questions.get(skipped) else { return Ok(false) };
         show(file, question, questions.len() - skipped, source.as_deref());
         loop {
-            let Some(typed) = tty.ask(&prompt(question.topic, last_host.as_ref())) else {
+            let Some(typed) = tty.ask(&prompt(question.topic, &last_place)) else {
                 return Ok(true);
             };
-            let done = match hear(question.topic, typed.trim(), last_host.as_ref()) {
+            let done = match hear(question.topic, typed.trim(), &last_place) {
                 Ok(Reply::Quit) => return Ok(true),
                 Ok(Reply::Skip) => {
                     skipped += 1;
@@ -98,8 +98,8 @@ fn walk(tty: &mut Tty, file: &Path) -> Result<bool, Failure> {
                 }
                 Ok(Reply::Edit) => edit(file, question.line),
                 Ok(Reply::Answer(answer)) => apply(file, &review, question, &answer).map(|()| {
-                    if let Answer::Host(host) = answer {
-                        last_host = Some(host);
+                    if question.topic == Topic::Place && !typed.trim().is_empty() {
+                        last_place = typed.trim().into();
                     }
                 }),
                 Err(why) => Err(why.into()),
@@ -167,29 +167,27 @@ fn show(file: &Path, question: &Question, left: usize, source: Option<&str>) {
     page.print();
 }
 
-fn prompt(topic: Topic, last_host: Option<&Option<String>>) -> String {
-    let own = match (topic, last_host) {
-        (Topic::Place, Some(host)) => {
-            format!("\"here\", a host, Enter for {}, ", host.as_deref().unwrap_or("here"))
-        }
-        (Topic::Place, None) => "\"here\", a host, ".into(),
+fn prompt(topic: Topic, last_place: &str) -> String {
+    let own = match (topic, last_place) {
+        (Topic::Place, "") => "\"here\", a host, ".into(),
+        (Topic::Place, last) => format!("\"here\", a host, Enter for {last}, "),
         (Topic::Risk, _) => "read-only, reversible, destructive, irreversible, ".into(),
         (Topic::Default, _) => "\"none\", another default, ".into(),
         (Topic::Check, _) => "a command that fails unless it has, ".into(),
-        (Topic::Other, _) => String::new(),
+        (Topic::Whole | Topic::Other, _) => String::new(),
     };
     format!("Type {own}\"keep\", \"edit\", \"skip\" or \"quit\":")
 }
 
-fn hear(topic: Topic, typed: &str, last_host: Option<&Option<String>>) -> Result<Reply, Problem> {
+fn hear(topic: Topic, typed: &str, last_place: &str) -> Result<Reply, Problem> {
     Ok(Reply::Answer(match (topic, typed) {
         (_, "edit" | "e") => return Ok(Reply::Edit),
         (_, "skip" | "s") => return Ok(Reply::Skip),
         (_, "quit" | "q") => return Ok(Reply::Quit),
         (_, "keep" | "k") => Answer::Keep,
-        (Topic::Place, "") if let Some(host) = last_host => Answer::Host(host.clone()),
+        (Topic::Place, "") if !last_place.is_empty() => return hear(topic, last_place, ""),
         // These must not be taken for a host, a default or a command.
-        (_, "" | "y" | "yes" | "n" | "no" | "ok" | "?") | (Topic::Other, _) => {
+        (_, "" | "y" | "yes" | "n" | "no" | "ok" | "?") | (Topic::Whole | Topic::Other, _) => {
             return Err(Problem::new(
                 "that is not one of the answers",
                 "\"keep\" says that it is right as it stands",

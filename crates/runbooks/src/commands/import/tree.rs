@@ -21,12 +21,14 @@ const MOST_PAGES: usize = 10_000;
 pub(super) fn import(request: &Importing, tree: &Path) -> Result<(Exit, Vec<PathBuf>), Failure> {
     let pages = pages(&request.path)?;
     let (mut slugs, mut drafts, mut reports) = (BTreeSet::new(), Vec::new(), Vec::new());
+    let mut has_kept = false;
     let (mut progress, mut exit, mut files) = (Page::stderr(), Exit::Success, Vec::new());
     for (number, path) in (1..).zip(&pages) {
         let counter = format!("[{number}/{}] ", pages.len());
         match write(request, tree, path, &mut slugs) {
             Ok(Written { file, draft, mut report }) => {
                 let verb = if draft.is_some() { "wrote" } else { "kept" };
+                has_kept |= draft.is_none();
                 progress
                     .span(Tone::Plain, &format!("{counter}{verb} {}", file.display()))
                     .blank()
@@ -46,6 +48,10 @@ pub(super) fn import(request: &Importing, tree: &Path) -> Result<(Exit, Vec<Path
                 exit = Exit::Failed;
             }
         }
+    }
+    if has_kept {
+        progress.field("kept", "`runbooks upstream` tells if a page has changed; to import it anew, move its runbook away");
+        progress.print();
     }
     if request.format.json {
         ui::print_json(&json!({"pages": reports}));

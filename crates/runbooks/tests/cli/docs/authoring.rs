@@ -30,7 +30,14 @@ pub(super) fn a_runbook_is_published_run_and_reviewed([publish, review]: [Block;
 pub(super) fn pages_are_imported([import, measure]: [Block; 2]) {
     let f = Fixture::new();
     f.write("wiki/disk-full.md", "# Disk full\n\nLook at the space:\n\n```sh\ndf -h\n```\n");
-    import.typed(&f).on_terminal().finish().exits(0).says("No longer a draft");
+    import
+        .typed(&f)
+        .on_terminal()
+        .expect("run: [df, -h]")
+        .enter("keep")
+        .finish()
+        .exits(0)
+        .says("No longer a draft");
     for draft in ["runbook.yaml", "runbooks/my-team/disk-full/runbook.yaml"] {
         assert!(f.read(draft).contains("cli:df"), "{draft}");
     }

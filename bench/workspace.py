@@ -56,13 +56,14 @@ def checkout(bench: Bench) -> None:
     show("git clone, and removing that", f"{clone:.2f} s, {removal:.2f} s")
     for system, url in [("small", small), ("large", large)]:
         show(f"each later step, {system} repository", later(bench, system, url), "bar: 200 ms")
-    
 
 
 def later(bench: Bench, system: str, url: str) -> str:
     """From one step's start to the next one's, by the journal."""
     command = [*runner(bench, system, url, 1 + EXTRA), "--json"]
-    steps = json.loads(subprocess.check_output(command, env=bench.env(), stderr=subprocess.DEVNULL))["steps"]
+    steps = json.loads(
+        subprocess.check_output(command, env=bench.env(), stderr=subprocess.DEVNULL)
+    )["steps"]
     starts = [datetime.fromisoformat(step["started_at"]) for step in steps]
     gaps = [(after - before).total_seconds() * 1e3 for before, after in pairwise(starts)]
     return f"{statistics.median(gaps):.0f} ms, at most {max(gaps):.0f}"

@@ -155,7 +155,9 @@ class Handler(BaseHTTPRequestHandler):
 
 def main() -> None:
     server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    own, other = (f"http://{it}:{server.server_port}" for it in ("127.0.0.1", "localhost"))
+    own, other = (
+        f"http://{it}:{server.server_port}" for it in ("127.0.0.1", "localhost")
+    )
     Handler.served = npm(own) | pypi(other) | cargo(other)
     print(own, flush=True)
     server.serve_forever()

@@ -2,6 +2,9 @@
 
 use super::cues::{self, says};
 
+/// Of one paragraph. Each has its sentence read again.
+const MOST_SPANS: usize = 16;
+
 pub(super) struct Told {
     pub(super) command: String,
     /// The sentence says `run`, so even an unknown word in it is a program.
@@ -21,6 +24,7 @@ pub(super) fn told(lines: &[&str]) -> Vec<Told> {
             .filter_map(|cell| cell.trim().strip_prefix('`')?.strip_suffix('`'));
         let commands = code.filter(|code| code.contains(' ') && !code.contains('`'));
         return commands
+            .take(MOST_SPANS)
             .map(|command| Told { command: command.into(), is_announced: false })
             .collect();
     }
@@ -30,7 +34,7 @@ pub(super) fn told(lines: &[&str]) -> Vec<Told> {
         return Vec::new();
     }
     let (mut found, mut before) = (Vec::new(), String::new());
-    for three in parts.windows(3).step_by(2) {
+    for three in parts.windows(3).step_by(2).take(MOST_SPANS) {
         before += three[0];
         before = before.rsplit(". ").next().unwrap_or_default().to_owned();
         let command = three[1].trim().trim_start_matches("$ ");

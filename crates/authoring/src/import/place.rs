@@ -169,8 +169,10 @@ impl Whereabouts {
         {
             return;
         }
-        let named =
-            hosts_in(lead).find(|word| !code.contains(word)).map(|word| format!("<{word} host>"));
+        let named = hosts_in(lead)
+            .take(16)
+            .find(|word| !code.contains(word))
+            .map(|word| format!("<{word} host>"));
         let (name, why) = match is_understood {
             true => match machine_in(lead).or(named) {
                 Some(name) => (

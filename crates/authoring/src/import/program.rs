@@ -127,8 +127,10 @@ impl Program {
                 .next()
         });
         let read: BTreeSet<String> = names.map(str::to_owned).collect();
-        let ever_assigned =
-            read.iter().filter(|name| text.contains(&format!("{name}="))).cloned().collect();
+        let assigned = text.split('=').filter_map(|before| {
+            before.rsplit(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()
+        });
+        let ever_assigned = assigned.map(str::to_owned).collect();
         let mut layout = Layout { read, ever_assigned, ..Layout::default() };
         let [done, escalate] = ["done", ESCALATE].map(|id| layout.ids.new_id(id, &[], 0));
         layout.flows(plan.flows);

@@ -121,7 +121,7 @@ fn commands_are_read_as_documents_write_them() {
         ("ls <WORK DIR> | grep '<x y>z'", &["ls \"$WORK_DIR\" | grep ''\"$X_Y\"'z'"]),
         ("for f in a b; do\n  ls $f\ndone\nuptime", &["for f in a b; do\n  ls $f\ndone", "uptime"]),
         ("cat <<EOF\nrm -rf x\nEOF", &["cat <<EOF\nrm -rf x\nEOF"]),
-        ("H=$(hostname)\nping -c1 $H", &["hostname", "ping -c1 ${{ steps.find_h.h }}"]),
+        ("H=$(hostname)\nping -c1 $H", &["hostname", "ping -c1 ${{ steps.find_hostname.h }}"]),
         ("DIR=/var\nls $DIR", &["ls ${{ params.dir }}"]),
     ] {
         assert_eq!(

@@ -48,12 +48,13 @@ pub(super) fn publish(path: &Path, format: Format) -> Result<Exit, Failure> {
     let mut findings = Findings::new(format);
     let mut drafts = Vec::new();
     let published = Selection::of(path).and_then(|mut selection| {
-        // A version is for ever, and a draft has yet to be read.
-        drafts = Vec::from_iter(
+        // A version is for ever, so a draft becomes one only if its own file is named.
+        let taken = if path.is_dir() {
             runbooks_authoring::take_drafts(&mut selection)
-                .iter()
-                .map(|it| it.path().to_string_lossy().into_owned()),
-        );
+        } else {
+            Vec::new()
+        };
+        drafts = Vec::from_iter(taken.iter().map(|it| it.path().to_string_lossy().into_owned()));
         if let ([draft], false) = (&drafts[..], Source::is_at(path)) {
             let fix = format!("runbooks import --review {}", text::shell_word(draft));
             return Err(

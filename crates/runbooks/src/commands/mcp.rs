@@ -53,7 +53,12 @@ pub(super) fn serve(request: McpRequest) -> Result<Exit, Failure> {
     let home = super::home()?;
     let env = Environment::of_this_process();
     let credentials = credentials(&policy, &home, &env, &systems)?;
-    let mut hidden = runbooks_runtime::hidden(&home, &policy, None);
+    // That makes the home's folders, which a server with nothing to proxy has no need of.
+    let mut hidden = if systems.is_empty() {
+        Vec::new()
+    } else {
+        runbooks_runtime::hidden(&home, &policy, None)
+    };
     hidden.extend(token_file.iter().flat_map(std::path::absolute));
     let (scratch, ssh_keys) = (&home.scratch_folder(), &runbooks_runtime::ssh_keys(&env));
     let place =

@@ -80,7 +80,8 @@ fn a_host_cannot_drop_a_check_by_respelling_it_as_yaml() {
 #[ignore = "needs python3"]
 fn a_claimed_trust_level_counts_for_nothing() {
     let (f, host) = hosting_job();
-    f.publish("sketch", "draft: true", MARK);
+    f.author("sketch", "draft: true", MARK);
+    f.cli(&format!("publish {}", working_copy("sketch"))).exits(0);
     f.build();
     for slug in ["job", "sketch"] {
         f.edit_json(&served(slug), |record| {

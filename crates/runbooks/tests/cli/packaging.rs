@@ -68,7 +68,7 @@ fn the_man_page_renders_with_no_warning() {
         shell(&Fixture::new(), r#"set -o pipefail; "$@" man | groff -k -man -ww -Tutf8 -P-cbou"#);
     assert_eq!(page.stderr, "");
     let page = page.says("RUNBOOKS(1)").says("runbooks token create [OPTIONS]");
-    page.says("--approval-timeout <DURATION>").says("--allow cli:psql").never_says("--token <");
+    page.says("--approval-timeout <DURATION>").says("--allow cli:find").never_says("--token <");
 }
 
 #[test]

@@ -54,6 +54,7 @@ fn search_and_each_filter_work_from_the_address() {
     write(&fixture, "wipe", json!({"title": "Free the Disk", "steps": steps}));
     let steps = one_step("reversible", &["cli:kubectl"], &["kubectl", "cordon", "a"]);
     write(&fixture, "cordon", json!({"draft": true, "steps": steps}));
+    fixture.cli("publish source/runbooks/acme/cordon/runbook.yaml").exits(0);
     let server = host(&fixture);
     for (query, expected) in [
         ("q=DISK", "wipe pods"),

@@ -220,7 +220,7 @@ fn openssh_verifies_a_review_over_the_statement_in_the_api() {
 fn the_schemas_accept_what_is_valid() {
     let f = built_std();
     f.cli("new team/example --catalog tree").exits(0);
-    let manual = fs::read_to_string(repository("docs/record.md")).unwrap();
+    let manual = fs::read_to_string(repository("docs/undo.md")).unwrap();
     let triage = json_in(&f, "site/v1/runbooks/std/disk-pressure-triage/1.0.0.json");
     let loose = LOOSE.replace("HASH", triage["content_hash"].as_str().unwrap());
     let mut files = vec![

@@ -86,7 +86,8 @@ fn each_scheme_has_its_own_proxy_variable() {
         ] {
             with(variables).exits(0);
             f.forget_cache();
-            assert_eq!(proxy.take_requests(), requests, "{variables:?}");
+            // One for the record, and one for the latest version.
+            assert_eq!(proxy.take_requests(), 2 * requests, "{variables:?}");
         }
         assert_eq!(unwanted.take_requests(), 0);
         // Going direct instead would leave by a way that the operator did not choose.

@@ -15,7 +15,7 @@ const UNPACKED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../target/tools/
 /// Debian's build reads its templates from a fixed path.
 const START: &str =
     r#"mount --bind "$0/usr/share" /usr/share && exec "$0/usr/bin/prometheus-alertmanager" "$@""#;
-const MANUAL: &str = include_str!("../../../../../../../docs/service.md");
+const MANUAL: &str = include_str!("../../../../../../../docs/alert-to-fix.md");
 
 struct Alertmanager<'f> {
     f: &'f Fixture,
@@ -29,7 +29,7 @@ impl<'f> Alertmanager<'f> {
         let (f, address) = (node.f, format!("127.0.0.1:{}", free_port()));
         let receivers = MANUAL[MANUAL.find("receivers:").unwrap()..].split("```").next().unwrap();
         let receivers = receivers
-            .replace("https://runbooks.example.com/hooks/disk-triage", &node.url("/hooks/hooked"))
+            .replace("https://runbooks.example.com/alerts", &node.url("/hooks/hooked"))
             .replace("/etc/alertmanager/runbooks.secret", "sender.secret");
         let route =
             "{receiver: runbooks, group_by: [alertname], group_wait: 0s, group_interval: 1h}";

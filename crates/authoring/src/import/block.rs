@@ -237,7 +237,7 @@ fn prompt(line: &str) -> Option<(Kind, &str)> {
     let end = match (words.next()?, words.next()) {
         (first, _) if first.starts_with('[') => line.find(']')?,
         // As in `root@box # ls`.
-        (first, Some("#" | "$")) if first.contains('@') => first.len() + 1,
+        (first, Some("#" | "$")) if first.contains('@') || first.contains(":~") => first.len() + 1,
         _ => 0,
     };
     let (head, rest) = line.split_at(end + line[end..].find([' ', '\t'])?);

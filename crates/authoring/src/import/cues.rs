@@ -319,7 +319,8 @@ pub(super) fn place_to_run(sentence: &str) -> Option<String> {
     let words: Vec<&str> = text.split_whitespace().collect();
     let is_label = words.len() < 5 && sentence.trim_end_matches(['*', ' ']).ends_with(':');
     let at = (0..words.len()).find(|&at| {
-        let is_told = words[at.saturating_sub(4)..at].iter().any(|word| among("run execute", word));
+        let is_told =
+            words[at.saturating_sub(4)..at].iter().any(|word| among("run runs execute do", word));
         among("on from", words[at])
             && (is_told || (at == 0 && (is_label || says(sentence, "run|execute"))))
     })?;

@@ -17,7 +17,7 @@ pub(super) struct Language {
 
 impl Language {
     pub(super) fn of_page<'a>(prose: impl Iterator<Item = &'a str>) -> Self {
-        let count = Count::of(prose);
+        let count = Count::of(prose.flat_map(|text| text.split("\n\n")).filter(|it| !is_table(it)));
         Self {
             page_is_english: count.common * 8 >= count.words && count.foreign * 10 <= count.words,
         }
@@ -28,11 +28,16 @@ impl Language {
         match words {
             0 => true,
             _ if foreign * 4 >= words => false,
-            1..TELLING => self.page_is_english,
+            _ if words < TELLING || is_table(paragraph) => self.page_is_english,
             _ if self.page_is_english => common > 0,
             _ => common * 3 >= words,
         }
     }
+}
+
+/// Its cells are no sentences.
+fn is_table(paragraph: &str) -> bool {
+    paragraph.trim_start().starts_with('|')
 }
 
 #[derive(Default)]

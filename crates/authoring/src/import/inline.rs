@@ -29,8 +29,8 @@ pub(super) fn told(lines: &[&str]) -> Vec<Told> {
             .collect();
     }
     let parts: Vec<&str> = paragraph.split('`').collect();
-    // After a colon, a block says it again.
-    if parts.len().is_multiple_of(2) || paragraph.ends_with(':') {
+    // After a colon, a block says it again. What is struck out is no longer meant.
+    if parts.len().is_multiple_of(2) || paragraph.ends_with(':') || paragraph.contains("~~") {
         return Vec::new();
     }
     let (mut found, mut before) = (Vec::new(), String::new());

@@ -248,15 +248,15 @@ impl Outliner {
     /// One that cannot be a step is still there in the prose.
     fn inline(&mut self, code: &Code, later: &[Piece], refused: &Refused) -> Result<(), Problem> {
         let lead = self.lead.clone();
+        let is_in_table = lead.starts_with('|');
         let is_repeated = later.iter().take(3).any(|piece| matches!(piece, Piece::Code(next) if !next.is_inline && next.text.contains(&code.text)));
         let segments = block::segments(code, cues::last_sentence(&lead), false, &self.knowledge);
-        let Some(segment) = segments
-            .first()
-            .filter(|it| it.kind == Kind::Command && !is_repeated && !self.is_unread)
-        else {
+        let Some(segment) = segments.first().filter(|it| {
+            it.kind == Kind::Command && !is_repeated && (is_in_table || !self.is_unread)
+        }) else {
             return Ok(());
         };
-        self.start_block(code, &lead, &segments);
+        self.start_block(code, &lead, &segments, later);
         if let Ok(placed @ (Meaning::Command(_), _)) =
             self.meaning(segment, "", false, later, refused)
         {
@@ -264,7 +264,7 @@ impl Outliner {
             // What the sentence has the reader do first must not be overtaken.
             let waits = cues::gives_task(&lead.replace("Run", "").replace("Execute", ""))
                 || cues::is_conditional(&lead)
-                || lead.contains('|');
+                || is_in_table;
             self.take(Ok(placed), segment, &lead, &mut None);
             self.last_step().into_iter().for_each(|step| step.is_offered = waits || step.may_write);
         }
@@ -289,7 +289,7 @@ impl Outliner {
         if code.info.contains([' ', ':']) && !code.info.contains('{') {
             append(&mut self.prose, &code.info);
         }
-        self.start_block(code, &lead, &segments);
+        self.start_block(code, &lead, &segments, later);
         self.is_picking = cues::asks_to_pick(cues::last_sentence(&lead))
             || (self.is_picking && (lead.is_empty() || cues::is_conditional(&lead)));
         let has_alternatives =

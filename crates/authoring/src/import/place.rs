@@ -84,8 +84,10 @@ pub(super) struct Whereabouts {
     level: usize,
     /// Since the last block, the page has said outright where to go.
     is_told: bool,
-    /// It has named no other machine with that one.
-    is_sure: bool,
+    /// In this block.
+    has_logged_in: bool,
+    /// The machine that the heading names, which outweighs any that its prose mentions.
+    subject: Option<String>,
     /// The last machine that the page has spoken of.
     mentioned: Option<String>,
     tie: Tie,
@@ -107,24 +109,33 @@ impl Whereabouts {
             }
             _ => None,
         };
-        (self.level, self.is_told) = (level, false);
+        (self.level, self.is_told, self.subject) = (level, false, machine_in(text));
         self.prose(text);
     }
 
     /// Takes any sentence of the page.
     pub(super) fn prose(&mut self, sentence: &str) {
-        let machine = machine_in(sentence);
+        let machine = machine_in(sentence).map(|name| self.subject.clone().unwrap_or(name));
         let said = format!("the page says \"{}\"", cues::excerpt(sentence));
         if cues::leads_back(sentence) && !cues::leads_to_host(sentence) {
             (self.inside, self.mentioned, self.is_told) = (None, None, true);
+            self.programs.clear();
         } else if let Some(name) = cues::named_host(sentence).filter(|name| is_host(name)) {
-            let is_one = hosts_in(sentence).all(|other| name.contains(other));
+            // "Not on db1" and "once it is done on db1" name a machine, and do not say that it is the one.
+            let is_hedged = cues::says(
+                sentence,
+                "not|never|don t|except|but|once|after|when|if|unless|until|local",
+            );
+            let name = if is_hedged || hosts_in(sentence).any(|other| !name.contains(other)) {
+                "<host>".into()
+            } else {
+                name
+            };
             self.tell(if cues::leads_to_host(sentence) {
                 Inside::Login(name)
             } else {
                 Inside::Near { name, why: said }
             });
-            self.is_sure = is_one;
         } else if cues::leads_into(sentence, CONTAINERS) || cues::says(sentence, "rails console") {
             self.inside = Some((Inside::Container, self.level));
         } else if cues::leads_to_host(sentence) {
@@ -155,7 +166,7 @@ impl Whereabouts {
     }
 
     fn tell(&mut self, place: Inside) {
-        (self.inside, self.is_told, self.is_sure) = (Some((place, self.level)), true, true);
+        (self.inside, self.is_told) = (Some((place, self.level)), true);
     }
 
     /// `lead` is the prose just before `code`, where any hint of a machine counts.
@@ -174,7 +185,11 @@ impl Whereabouts {
             .find(|word| !code.contains(word))
             .map(|word| format!("<{word} host>"));
         let (name, why) = match is_understood {
-            true => match machine_in(lead).or(named) {
+            true => match machine_in(lead)
+                .map(|name| self.subject.clone().unwrap_or(name))
+                .or(named)
+                .or_else(|| cues::says(lead, "there$").then(|| "<host>".into()))
+            {
                 Some(name) => (
                     name,
                     format!("the page says \"{}\"", cues::excerpt(cues::last_sentence(lead))),
@@ -194,22 +209,25 @@ impl Whereabouts {
     }
 
     pub(super) fn end_block(&mut self) {
-        self.is_told = false;
+        (self.is_told, self.has_logged_in) = (false, false);
     }
 
     /// Takes note of a login, if `words` is one that a step's `host` can stand for.
     pub(super) fn logs_in(&mut self, words: &[String]) -> bool {
         let words: Vec<&String> = words.iter().filter(|word| !among("-A -t -tt", word)).collect();
-        let is_nested = matches!(self.inside, Some((Inside::Container | Inside::Console, _)));
+        // A second login in one block starts from the first.
+        let is_nested = matches!(self.inside, Some((Inside::Container | Inside::Console, _)))
+            || self.has_logged_in;
         match words[..] {
             [ssh, name] if ssh == "ssh" && is_host(name) && !is_nested => {
-                self.tell(Inside::Login(name.clone()))
+                self.tell(Inside::Login(name.clone()));
+                self.has_logged_in = true;
             }
             [word]
                 if among("exit logout", word)
                     && matches!(self.inside, Some((Inside::Login(_), _))) =>
             {
-                self.inside = None
+                (self.inside, self.has_logged_in) = (None, false);
             }
             _ => return false,
         }
@@ -220,7 +238,8 @@ impl Whereabouts {
     pub(super) fn command(&mut self, words: &[String], prompt: &str) -> Place {
         let program = super::session::program(words);
         if among("exit logout quit \\q", program) {
-            self.inside = None;
+            // Out of a shell that was opened on a host, the reader is still there.
+            self.inside = self.inside.take().filter(|_| self.has_logged_in);
             return Place::ByHand("it leaves a shell or a console");
         }
         let interaction = Interaction::of(words);
@@ -248,10 +267,7 @@ impl Whereabouts {
 
     fn place(&self, program: &str) -> Place {
         let host = |name: &String, why: &str| {
-            let is_plain = self.is_told
-                && self.is_sure
-                && self.inside.is_some()
-                && !name.contains(['<', '$', '{']);
+            let is_plain = self.is_told && self.inside.is_some() && !name.contains(['<', '$', '{']);
             Place::Host(Host { name: name.clone(), doubt: (!is_plain).then(|| why.to_owned()) })
         };
         let is_client = self.tie == Tie::Client;

@@ -333,6 +333,20 @@ impl Layout {
         if let Some(why) = &command.unknown {
             todo.push(Topic::Risk.ask(&format!("it is taken to be destructive, since {why}")));
         }
+        let states_a_result = cues::says(
+            &format!("{title} {body}"),
+            "must print|must be|must show|should print|should be|should show|unless|stop|abort|do not continue",
+        );
+        if command.risk() == Risk::ReadOnly
+            && command.captures.is_none()
+            && !is_diagnosis
+            && states_a_result
+        {
+            todo.push(
+                "the page says what it must show, and only its exit code is checked; add `expect`"
+                    .into(),
+            );
+        }
         if let Some(flag) = command.lacks_consent() {
             todo.push(format!(
                 "it asks before it goes on, and a step has no terminal; add `{flag}`"

@@ -145,7 +145,13 @@ fn simple(command: &[&str], has_input: bool) -> Option<Interaction> {
         {
             Interaction::Host
         }
-        _ if among("chroot nsenter toolbox", program) => Interaction::Host,
+        _ if among("chroot nsenter toolbox lxc-attach", program)
+            || args.first().is_some_and(|verb| among("enter attach shell", verb))
+            || (among("lxc incus pct", program)
+                && args.last().is_some_and(|last| among(SHELLS, base(last)))) =>
+        {
+            Interaction::Host
+        }
         "su" if !has("-c --command") => Interaction::Console,
         _ if among("tmux screen", program)
             || (among(SHELLS, program) && operands(args, "").is_empty()) =>

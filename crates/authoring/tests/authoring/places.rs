@@ -33,6 +33,10 @@ fn prose_that_points_at_a_machine_gives_a_host() {
         ("On **db.example.com**:", "db.example.com"),
         ("Restart it on 10.0.0.7:", "10.0.0.7"),
         ("Log in to web01.", "web01"),
+        ("Do not run this on db1. Use the standby.", "${{ params.host }}"),
+        ("Once it has finished on db1, delete the copy:", "${{ params.host }}"),
+        ("The NAS has one too. Stop it there:", "${{ params.host }}"),
+        ("## Standby\nStop if this is the primary.", "${{ params.standby_host }}"),
         ("Run this on the jumpbox.", "${{ params.jumpbox_host }}"),
         ("On zeus:", "${{ params.zeus_host }}"),
         ("## lb1", "${{ params.lb1_host }}"),
@@ -55,6 +59,16 @@ fn prose_that_points_at_a_machine_gives_a_host() {
 fn a_login_or_a_prompt_gives_a_host_and_a_client_stays_here() {
     for (page, hosts) in [
         ("```sh\nssh db1\nrm -rf /data\nexit\nuptime\n```", &["db1", "here"][..]),
+        ("```sh\nssh pve1\npct enter 104\nrm a\n```", &[]),
+        ("```sh\nssh jump1\nssh db1\nrm a\nexit\nrm b\n```", &[]),
+        (
+            "```sh\nssh db1\nrm a\nexit\n```\nBack on your laptop:\n```sh\nrm b\n```",
+            &["db1", "here"],
+        ),
+        ("```sh title=\"on db1\"\nrm a\n```", &["${{ params.host }}"]),
+        ("```sh\nrm a  # on db1\n```", &["${{ params.host }}"]),
+        ("```sh\nrm a\n```\nRun the command above on db1.", &["db1"]),
+        ("```console\nora2:~ # rm b\n```", &["ora2"]),
         ("```sh\nssh db1\ntouch one\nexit\ntouch two\n```", &["db1", "here"]),
         ("```\nssh <replica>\n```\nThen:\n```\ndf\n```", &["${{ params.replica }}"]),
         (

@@ -12,7 +12,29 @@ use super::super::{COMMAND_BYTES, Refused, cues, session};
 use super::{Outliner, Placed};
 
 impl Outliner {
-    pub(super) fn start_block(&mut self, code: &Code, lead: &str, segments: &[Segment]) {
+    pub(super) fn start_block(
+        &mut self,
+        code: &Code,
+        lead: &str,
+        segments: &[Segment],
+        later: &[Piece],
+    ) {
+        // A page may say where in a fence's title, in a remark, or only afterwards.
+        let remarks = code.text.lines().filter_map(|line| Some(line.rsplit_once(" # ")?.1));
+        for label in code
+            .info
+            .split('"')
+            .skip(1)
+            .take(1)
+            .chain(remarks)
+            .filter(|label| cues::says(label, "^on|^run"))
+        {
+            self.whereabouts.prose(&format!("If it runs {label}:"));
+        }
+        if let Some(Piece::Prose(text)) = later.first() {
+            let sentence = text.split(['\n', '.']).next().filter(|it| cues::says(it, "above"));
+            sentence.into_iter().for_each(|sentence| self.whereabouts.prose(sentence));
+        }
         let commands = segments
             .iter()
             .filter(|it| matches!(it.kind, Kind::Command | Kind::CommandOnHost | Kind::Script));
@@ -98,6 +120,9 @@ impl Outliner {
             }
             Meaning::Command(_) if typed.first().is_some_and(|program| program == "sudo") => {
                 doubt = Some("it would run as root on this machine".into());
+            }
+            Meaning::Command(_) if self.is_unread => {
+                doubt = Some("the prose before it is not English, and may name a machine".into())
             }
             Meaning::Command(_) if has_moved && self.shell.is_set_up() => {
                 doubt = Some("the page may have set its shell up on another machine".into());

@@ -107,3 +107,17 @@ fn runs_are_exported_by_date_as_json_lines() {
     f.cli("export --since 2026-01-01 --until 2026-01-01").exits(2).says("give it the next");
     f.cli("export --since yesterday").exits(2).says("2026-01-31");
 }
+
+#[test]
+fn a_runner_with_memory_has_one_run_at_a_time() {
+    let (f, gated) = (fleet(), QUICK.replace("quick", "gated"));
+    let mut open = [f.spawn(&gated), f.spawn(&gated)];
+    open.iter_mut().for_each(|run| drop(run.gate()));
+    drop(open);
+
+    let f = fleet();
+    declare(&f, "gated", json!({"memory": true}));
+    let mut first = f.spawn(&gated);
+    first.gate();
+    f.cli(&gated).exits(3).says("memory of gated");
+}

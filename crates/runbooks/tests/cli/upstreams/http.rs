@@ -40,6 +40,22 @@ fn a_comment_is_posted_as_it_is_and_the_credential_never_comes_back() {
 }
 
 #[test]
+fn a_pull_request_is_opened() {
+    let fixture = Fixture::new();
+    let api = stand_in(&fixture, "github");
+    let mut session = Session::start(&fixture, "gateway:github.pulls");
+    api.reply("201 Created", json!({"number": 7}));
+    let pull = json!({"head": "runbooks/bump", "base": "main", "title": "Bump", "draft": true});
+    let mut arguments = pull.clone();
+    (arguments["owner"], arguments["repo"]) = ("acme".into(), "shop".into());
+    assert_eq!(session.json("github__create_pull", arguments), json!({"number": 7}));
+    let request = api.requests().remove(0);
+    let (head, body) = request.split_once("\n\n").unwrap();
+    assert!(head.starts_with("POST /repos/acme/shop/pulls "), "{head}");
+    assert_eq!(serde_json::from_str::<Value>(body).unwrap(), pull);
+}
+
+#[test]
 fn a_value_stays_in_its_place() {
     let fixture = Fixture::new();
     let api = stand_in(&fixture, "github");

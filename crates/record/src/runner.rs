@@ -224,9 +224,9 @@ impl Bundle {
             ),
         };
         Err(Code::Review.because(
-format!("the policy wants a signed review of {which}, and {lack}"),
-format!("enrol a reviewer who is not its owner with `runbooks approver add NAME KEY.pub`, and have them run `runbooks review runners/{name} --as NAME --key KEY` in its catalog"),
-))
+            format!("the policy wants a signed review of {which}, and {lack}"),
+            format!("enrol a reviewer who is not its owner with `runbooks approver add NAME KEY.pub`, and have them run `runbooks review runners/{name} --as NAME --key KEY` in its catalog"),
+        ))
     }
 
     /// What the policy must allow for its workspace to be checked out.

@@ -28,8 +28,9 @@ pub(crate) fn gather(runner: &Runner, work: &Path) -> Result<Gathered, String> {
         "narrow `keep`, or write less",
     );
     let folder = Untrusted::open(work).map_err(|why| why.to_string())?;
+    let is_in_memory = |path: &Path| runner.memory && path.starts_with(MEMORY);
     let walked = folder.walk(&mut |seen| {
-        let (path, is_memory) = (&seen.path, runner.memory && seen.path.starts_with(MEMORY));
+        let (path, is_memory) = (&seen.path, is_in_memory(&seen.path));
         if seen.kind == FileKind::Folder {
             return Ok(is_memory || patterns.iter().any(|it| it.may_reach_into(path)));
         } else if seen.kind == FileKind::File
@@ -68,8 +69,7 @@ pub(crate) fn gather(runner: &Runner, work: &Path) -> Result<Gathered, String> {
     files.sort_by(|(one, _), (other, _)| one.path.cmp(&other.path));
     walked.map_err(|why| why.to_string())?;
     files.retain(|(file, _)| {
-        let is_memory = runner.memory && Path::new(&file.path).starts_with(MEMORY);
-        if is_memory { &memory } else { &kept }.left.is_some()
+        if is_in_memory(Path::new(&file.path)) { &memory } else { &kept }.left.is_some()
     });
     let excess =
         [memory, kept].into_iter().find(|room| room.left.is_none()).map(|room| room.refusal);

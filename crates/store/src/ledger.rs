@@ -145,7 +145,7 @@ impl Ledger {
         }
     }
 
-    /// The tokens that the run's model may still use, or which budget is spent.
+    /// What the run's model may still use, or which budget is spent.
     pub fn allowance(&self) -> Result<Result<Spending, String>, Error> {
         Ok(self.run.allowance(self.store.spent_today(self.run.start())?))
     }

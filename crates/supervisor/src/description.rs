@@ -30,8 +30,8 @@ keywords! {
         Exact = "exact",
         /// What a command printed.
         Output = "output",
-/// As git prints one.
-Diff = "diff",
+        /// As git prints one.
+        Diff = "diff",
         /// What the answer turns on.
         Stress = "stress",
         Caution = "caution",

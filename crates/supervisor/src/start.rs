@@ -97,6 +97,11 @@ impl Start {
         Some(self.runner.as_ref()?.runner.owners.first()?.name())
     }
 
+    /// What the policy must allow for its Runner's workspace, if it has one.
+    pub fn workspace_right(&self) -> Option<Capability> {
+        self.runner.as_ref()?.workspace_right(self.record.runbook())
+    }
+
     /// Whether the service started it, or its family.
     pub fn is_unattended(&self) -> bool {
         self.mode.owner == Owner::Service

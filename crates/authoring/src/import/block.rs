@@ -333,7 +333,6 @@ fn likeness(line: &str, knowledge: &Knowledge) -> Likeness {
         }
         () if words::assignment(line).is_some() => Likeness::Possible,
         () if words.last().is_some_and(|last| among(OUTCOMES, last)) => Likeness::None,
-
         () if !first.starts_with(|c: char| c.is_ascii_lowercase())
             || !is_name(first)
             || first.contains('.') =>

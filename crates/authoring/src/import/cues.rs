@@ -31,12 +31,22 @@ pub(super) fn says(text: &str, phrases: &str) -> bool {
         .any(|phrase| text.contains(&format!(" {} ", phrase.replace('^', "^ ").replace('$', " $"))))
 }
 
+/// What lies outside its HTML comments.
+pub(super) fn uncommented(prose: &str) -> impl Iterator<Item = &str> {
+    prose.split("<!--").map(|part| part.split_once("-->").map_or(part, |(_, rest)| rest))
+}
+
+/// Its plain words, on one line.
+pub(super) fn flat(prose: &str) -> String {
+    Vec::from_iter(plain(prose).split_whitespace()).join(" ")
+}
+
 /// The first word of each sentence and list item, past any "then" or "you must".
 fn verbs(prose: &str) -> impl Iterator<Item = String> {
-    let visible =
-        prose.split("<!--").map(|part| part.split_once("-->").map_or(part, |(_, rest)| rest));
-    let sentences =
-        visible.flat_map(str::lines).map(without_marker).flat_map(|line| line.split(". "));
+    let sentences = uncommented(prose)
+        .flat_map(str::lines)
+        .map(without_marker)
+        .flat_map(|line| line.split(". "));
     sentences
         .filter(|it| !it.trim_start().starts_with(char::is_lowercase) || prose.len() < 200)
         .filter_map(|sentence| {
@@ -69,11 +79,7 @@ pub(super) fn instructs(prose: &str) -> bool {
 }
 
 pub(super) fn excerpt(prose: &str) -> String {
-    let words = plain(without_marker(prose));
-    runbooks_record::text::excerpt_of(
-        Vec::from_iter(words.split_whitespace()).join(" ").trim_end_matches([':', '.']),
-        90,
-    )
+    runbooks_record::text::excerpt_of(flat(without_marker(prose)).trim_end_matches([':', '.']), 90)
 }
 
 pub(super) fn is_remedy(heading: &str) -> bool {

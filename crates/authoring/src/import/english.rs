@@ -7,6 +7,8 @@ const COMMON: &str = "the this that these those it its and or of to for with fro
     are be been has have had not can should must may which what how there they them by at after before \
     all any each via using following below above here first next now again only one every into about \
     see output example step steps meaning impact mitigation diagnosis note warning rollback overview summary prerequisites usage cleanup";
+/// Why a person should confirm where a command runs.
+pub(super) const UNREAD: &str = "the prose before it is not English, and may name a machine";
 /// With fewer words, a paragraph is in the language of its page.
 const TELLING: usize = 5;
 

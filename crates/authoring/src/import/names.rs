@@ -44,6 +44,11 @@ pub(super) fn name_of(spelling: &str) -> String {
     identifier(words, "value")
 }
 
+/// Whether a value of this name stands for a machine.
+pub(super) fn is_for_a_host(name: &str) -> bool {
+    name.split('_').any(|word| among("host server machine", word))
+}
+
 pub(super) fn identifier(mut words: Vec<String>, otherwise: &str) -> String {
     if !words.first().is_some_and(|word| word.starts_with(|c: char| c.is_ascii_lowercase())) {
         words.insert(0, otherwise.into());

@@ -186,11 +186,8 @@ impl Outliner {
         let mut text = text;
         self.lead = cues::lead(text);
         self.is_unread = !text.split("\n\n").all(|paragraph| self.language.understands(paragraph));
-        let visible =
-            text.split("<!--").map(|part| part.split_once("-->").map_or(part, |(_, rest)| rest));
-        for sentence in
-            visible.flat_map(|text| text.split("\n\n")).flat_map(|paragraph| paragraph.split(". "))
-        {
+        let paragraphs = cues::uncommented(text).flat_map(|text| text.split("\n\n"));
+        for sentence in paragraphs.flat_map(|paragraph| paragraph.split(". ")) {
             self.whereabouts.prose(sentence);
         }
         if self.prose.is_empty() && !self.flows.is_empty() {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::cues::{self, among};
+use super::english::UNREAD;
 use super::session::Interaction;
 
 /// These reach their target from anywhere, or work in the reader's own checkout.
@@ -199,10 +200,7 @@ impl Whereabouts {
             false if named.is_none() && self.inside.is_some() => return,
             false => {
                 self.is_told = named.is_some();
-                (
-                    named.unwrap_or_else(|| "<host>".into()),
-                    "the prose before it is not English, and may name a machine".into(),
-                )
+                (named.unwrap_or_else(|| "<host>".into()), UNREAD.into())
             }
         };
         self.inside = Some((Inside::Near { name, why }, self.level));

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use runbooks_record::{Knowledge, Risk, text};
 
 use super::command::{Command, Form, Word};
-use super::cues::{self};
+use super::cues;
 use super::flow::{self, Act, Branch, Flow, Plan};
 use super::ids::Ids;
 use super::names::name_of;
@@ -321,7 +321,6 @@ impl Layout {
         self.task = None;
         let id = match name {
             Some(name) => self.ids.new_id(&name, &[], line),
-
             None if gist.contains(' ') || cues::instructs(&title) => {
                 self.ids.new_id(&gist, &[&title, &typed], line)
             }

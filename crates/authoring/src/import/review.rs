@@ -7,6 +7,7 @@ use runbooks_record::{Knowledge, Problem, Risk};
 use serde_json::Value;
 
 use super::command::{Meaning, Shell};
+use super::names;
 use super::program::ESCALATE;
 use super::question::{MARK, Topic};
 use super::yaml::{self, scalar};
@@ -146,10 +147,7 @@ impl Review {
         for name in record["params"].as_object().into_iter().flat_map(|params| params.keys()) {
             let is_used = self.lines.iter().any(|line| line.contains(&format!("params.{name} ")));
             let declared = self.lines.iter().position(|line| *line == format!("  {name}:"));
-            if let Some(at) = declared.filter(|_| {
-                !is_used
-                    && name.split('_').any(|word| ["host", "server", "machine"].contains(&word))
-            }) {
+            if let Some(at) = declared.filter(|_| !is_used && names::is_for_a_host(name)) {
                 self.lines.drain(self.item_at(at));
             }
         }

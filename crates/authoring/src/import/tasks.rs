@@ -67,8 +67,7 @@ fn join(last: &mut Step, step: &Step) {
 fn text_of(step: &Step) -> String {
     let mut text = step.body.clone();
     let task = if let Act::Manual(task) = &step.act { task.as_str() } else { "" };
-    let flat = |text: &str| Vec::from_iter(cues::plain(text).split_whitespace()).join(" ");
-    if !flat(task).contains(&step.title) {
+    if !cues::flat(task).contains(&step.title) {
         append(&mut text, &format!("## {}", step.title));
     }
     append(&mut text, task);

@@ -12,7 +12,6 @@ use crate::{Remarks, files, reviews};
 pub(super) const WORKING_COPY: &str = "runbook.yaml";
 const OTHER_SPELLINGS: [&str; 2] = ["runbook.yml", "runbook.json"];
 const VERSIONS: &str = "versions";
-
 const REHEARSALS: &str = "rehearsals";
 
 #[derive(Clone, Debug)]

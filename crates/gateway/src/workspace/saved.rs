@@ -29,11 +29,11 @@ impl Workspace {
                 <= room
         };
         let is_whole = fits(&scan.changed);
-        if !fits(&scan.changed) {
+        if !is_whole {
             scan.changed.retain(|(seen, is_ignored)| !is_ignored || is_in_git(&seen.path));
-        }
-        if !fits(&scan.changed) {
-            return Err(io::ErrorKind::FileTooLarge.into());
+            if !fits(&scan.changed) {
+                return Err(io::ErrorKind::FileTooLarge.into());
+            }
         }
         let files = scan
             .changed

@@ -205,11 +205,11 @@ pub(super) fn start(
         ui::print_json(&started);
     } else {
         let news = match (which.all, started.was_stopped) {
-(true, true) => "Runners and triggers may run again, but for any that were stopped by name.".into(),
-(true, false) => "There was no stop of all. `runbooks runner list` shows those that were stopped by name.".into(),
-(false, true) => format!("`{slug}` may run again."),
-(false, false) => format!("`{slug}` was not stopped."),
-};
+            (true, true) => "Runners and triggers may run again, but for any that were stopped by name.".into(),
+            (true, false) => "There was no stop of all. `runbooks runner list` shows those that were stopped by name.".into(),
+            (false, true) => format!("`{slug}` may run again."),
+            (false, false) => format!("`{slug}` was not stopped."),
+        };
         Page::stdout().span(Tone::Plain, &news).blank().print();
     }
     Ok(Exit::Success)

@@ -75,17 +75,13 @@ impl Driver<'_> {
         self.revocations.check_run(self.run())?;
         let start = self.ledger.run().start();
         let declared = start.runner.as_ref().and_then(|bundle| bundle.runner.workspace.clone());
-        let system = start
-            .environment
-            .system(&workspace.system)
-            .filter(|system| system.git().is_some())
-            .cloned();
-        let (declared, system) = declared.zip(system).ok_or("it is not a `git` system")?;
+        let system = start.environment.system(&workspace.system).cloned();
+        let found = declared.zip(system.as_ref().and_then(|system| Some((system, system.git()?))));
+        let (declared, (system, git)) = found.ok_or("it is not a `git` system")?;
         let secrets = self.secrets.reveal(system.secrets().into_iter(), self.env)?;
         let redactor =
-            redactor(std::slice::from_ref(&system), &secrets).map_err(|why| why.message)?;
-        let (threads, git) =
-            (background().map_err(|why| why.to_string())?, system.git().ok_or("")?);
+            redactor(std::slice::from_ref(system), &secrets).map_err(|why| why.message)?;
+        let threads = background().map_err(|why| why.to_string())?;
         let remote = threads
             .block_on(Remote::open(git, &self.place(), &secrets))
             .map_err(|why| why.to_string())?;

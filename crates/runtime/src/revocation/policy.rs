@@ -27,8 +27,7 @@ pub(super) fn check_run(start: &Start, grounds: &Grounds) -> Result<(), Error> {
     crate::model::defined(start, policy)?;
     let allowlist = allowlist(start, policy);
     let secrets = start.environment.system_secrets().map(|(.., capability)| capability);
-    let workspace =
-        start.runner.as_ref().and_then(|bundle| bundle.workspace_right(start.record.runbook()));
+    let workspace = start.workspace_right();
     for needed in
         start.record.runbook().capabilities.iter().cloned().chain(workspace).chain(secrets)
     {

@@ -31,8 +31,7 @@ pub(super) fn check(
     } else if let Some(name) = start.asked.trigger() {
         check_declared(start, Kind::Trigger, name, root, home, grounds)?;
     }
-    let workspace =
-        start.runner.as_ref().and_then(|bundle| bundle.workspace_right(start.record.runbook()));
+    let workspace = start.workspace_right();
     for was in systems.iter().flat_map(|systems| &systems.defined) {
         let held =
             start.record.runbook().capabilities.iter().chain(&workspace).filter_map(scope_of);

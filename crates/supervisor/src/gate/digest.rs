@@ -65,8 +65,8 @@ fn call(call: &Call) -> Value {
 fn snapshot(Snapshot { target, files, warnings, changes }: &Snapshot) -> Value {
     let warnings = (!warnings.is_empty()).then(|| json!(warnings));
     let changes = changes.as_deref().map(|Changes { base, tree, summary, diff, hazards, cautions }| {
-json!({ "base": base, "tree": tree, "summary": summary, "diff": diff, "hazards": hazards, "cautions": cautions })
-});
+        json!({ "base": base, "tree": tree, "summary": summary, "diff": diff, "hazards": hazards, "cautions": cautions })
+    });
     with(
         json!({ "target": target, "files": files }),
         [("warnings", warnings), ("changes", changes)],

@@ -4,6 +4,7 @@ use runbooks_record::Risk;
 
 use super::super::block::{Kind, Segment};
 use super::super::command::{Meaning, Shell};
+use super::super::english::UNREAD;
 use super::super::page::{Code, Piece};
 use super::super::place::{Place, Tie};
 use super::super::script::Script;
@@ -121,9 +122,7 @@ impl Outliner {
             Meaning::Command(_) if typed.first().is_some_and(|program| program == "sudo") => {
                 doubt = Some("it would run as root on this machine".into());
             }
-            Meaning::Command(_) if self.is_unread => {
-                doubt = Some("the prose before it is not English, and may name a machine".into())
-            }
+            Meaning::Command(_) if self.is_unread => doubt = Some(UNREAD.into()),
             Meaning::Command(_) if has_moved && self.shell.is_set_up() => {
                 doubt = Some("the page may have set its shell up on another machine".into());
             }

@@ -106,7 +106,7 @@ impl Layout {
                 continue;
             }
             // These say where the trouble is, which the operator knows from the start.
-            let is_host = name.split('_').any(|word| among("host server machine", word));
+            let is_host = names::is_for_a_host(&name);
             let is_setting = is_host
                 || among("namespace cluster context region zone project environment env", &name);
             if (self.was_listed(slot) && !is_host)
